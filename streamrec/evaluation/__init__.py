@@ -1,0 +1,1 @@
+"""Offline measurement: the time-ordered replay, the paper's protocol and the report."""

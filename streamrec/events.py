@@ -1,0 +1,90 @@
+"""The events that streamrec accepts, and their limits."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+DAY_SECONDS = 86_400
+NO_TIME = 0.0
+"""The timestamp of a vote whose time is unknown. It loses to any timed vote."""
+
+Id = Annotated[str, Meta(min_length=1, max_length=256)]
+Name = Annotated[str, Meta(min_length=1, max_length=256)]
+Names = Annotated[list[Name], Meta(max_length=5_000)]
+Time = Annotated[float, Meta(ge=0, description="Unix seconds, or an ISO 8601 string")]
+Hours = Annotated[float, Meta(ge=-10_000, le=10_000)]
+
+
+class Vote(Struct, tag="vote", frozen=True, gc=False):
+    """A user's vote on a post: 1, -1, or 0 to undo. The latest one counts."""
+
+    user_id: Id
+    post_id: Id
+    value: Literal[1, -1, 0]
+    timestamp: Time
+
+
+class Post(Struct, tag="post", frozen=True, omit_defaults=True, gc=False):
+    """A new post, or the whole of an edited one with a later `updated_at`."""
+
+    post_id: Id
+    title: Annotated[str, Meta(min_length=1, max_length=20_000)]
+    created_at: Time
+    community: Name | None = None
+    domain: Name | None = None
+    url: Annotated[str, Meta(max_length=8_192)] | None = None
+    author: Id | None = None
+    updated_at: Time | None = None
+    subscribers_only: bool = False
+
+
+class PostDeleted(Struct, tag="post_deleted", frozen=True):
+    """A post's removal. Only a `Post` with a later `updated_at` brings it back."""
+
+    post_id: Id
+    timestamp: Time
+
+
+class Preferences(Struct, tag="preferences", frozen=True, omit_defaults=True):
+    """All of a user's preferences. The latest event replaces the earlier ones whole."""
+
+    user_id: Id
+    timestamp: Time
+    handicaps: Annotated[dict[Name, Hours], Meta(max_length=5_000)] = {}
+    subscribed_communities: Names = []
+    muted_communities: Names = []
+    muted_words: Annotated[list[Name], Meta(max_length=500)] = []
+
+
+class Seen(Struct, tag="seen", frozen=True):
+    """Posts that a user has been shown and should not get again."""
+
+    user_id: Id
+    post_ids: Annotated[list[Id], Meta(max_length=1_000)]
+    timestamp: Time
+
+
+class UserErased(Struct, tag="user_erased", frozen=True):
+    """Forget everything that a user did up to this time."""
+
+    user_id: Id
+    timestamp: Time
+
+
+Event = Vote | Post | PostDeleted | Preferences | Seen | UserErased
+
+KINDS_BY_TOPIC: dict[str, tuple[type[Event], ...]] = {
+    "votes": (Vote,),
+    "posts": (Post, PostDeleted),
+    "users": (Preferences, Seen, UserErased),
+}
+"""The input topics, without their prefix. `type` may be left out for a topic's first kind."""
+
+
+def is_too_old(event: Event, horizon: float) -> bool:
+    """Whether the event concerns only the time before `horizon`, where history begins."""
+    if isinstance(event, Vote):
+        return NO_TIME < event.timestamp <= horizon
+    if isinstance(event, Post):
+        return event.created_at <= horizon
+    return isinstance(event, PostDeleted | Seen) and event.timestamp <= horizon

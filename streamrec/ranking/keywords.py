@@ -1,0 +1,95 @@
+"""Titles as stems, keywords and hashed terms."""
+
+import unicodedata
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import Any
+from zlib import crc32
+
+import regex
+
+TERM_SPACE = 2**16
+MAX_TERMS = 16
+
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
+_TOKEN = regex.compile(
+    rf"{_UNSPACED}\p{{M}}*|{_LETTER}[{_LETTER}\p{{M}}]*(?:'{_LETTER}+)?(?:\+\+|#)?|\p{{So}}",
+    regex.V1,
+)
+_IS_UNSPACED = regex.compile(_UNSPACED).match
+_LONGEST_CACHED = 40
+
+
+@cache
+def _english() -> tuple[Any, frozenset[str]]:
+    """Loaded on first use: these imports take a second, which reading a feed need not pay."""
+    from nltk.stem.porter import PorterStemmer
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    return PorterStemmer(), ENGLISH_STOP_WORDS | {"did", "does", "just"}
+
+
+def tokens(text: str) -> list[str]:
+    """Lower-case words. In scripts without spaces, each character is one."""
+    found: list[str] = _TOKEN.findall(
+        unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+    )
+    return found
+
+
+@lru_cache(maxsize=200_000)
+def _analyse(token: str) -> tuple[str, bool, bool]:
+    """A token's stem, whether it is a keyword by itself, and whether its script has no spaces."""
+    if _IS_UNSPACED(token):
+        return token, False, True
+    stemmer, stop_words = _english()
+    word, _, ending = token.partition("'")
+    if ending not in ("", "s", "m", "d", "t", "re", "ve", "ll"):
+        word = token
+    is_keyword = word not in stop_words and ending != "t" and (len(word) > 1 or not word.isascii())
+    return stemmer.stem(word), is_keyword, False
+
+
+def _analysed(text: str) -> list[tuple[str, bool, bool]]:
+    return [_analyse(token[:_LONGEST_CACHED]) for token in tokens(text)]
+
+
+def _keywords(analysed: list[tuple[str, bool, bool]]) -> Iterator[str]:
+    for place, (stem, is_keyword, unspaced) in enumerate(analysed):
+        if is_keyword:
+            yield stem
+        elif unspaced and place + 1 < len(analysed) and analysed[place + 1][2]:
+            yield stem + analysed[place + 1][0]
+        elif unspaced and not (place and analysed[place - 1][2]):
+            yield stem
+
+
+def keywords(title: str) -> list[str]:
+    """Distinct Porter stems without stop words, or character pairs in scripts without spaces.
+
+    >>> keywords("The baker's guide to baking breads")
+    ['baker', 'guid', 'bake', 'bread']
+    >>> keywords("東京の天気")
+    ['東京', '京の', 'の天', '天気']
+    """
+    return list(dict.fromkeys(_keywords(_analysed(title))))
+
+
+def wording(text: str) -> str:
+    """All stems between spaces. A muted phrase matches a title whose wording contains its own.
+
+    >>> wording("spoiler") in wording("No SPOILERS, please!")
+    True
+    """
+    return f" {' '.join([stem for stem, _, _ in _analysed(text)])} "
+
+
+def term(keyword: str) -> int:
+    """A keyword's place in the hashed vector. Place 0 is kept for 'no term'."""
+    return crc32(keyword.encode()) % (TERM_SPACE - 1) + 1
+
+
+def title_terms(title: str) -> list[int]:
+    """The places of a title's first keywords."""
+    return list(dict.fromkeys(map(term, keywords(title))))[:MAX_TERMS]

@@ -1,0 +1,105 @@
+"""Every setting, with its default and its meaning."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from streamrec.errors import InvalidArgument
+
+STRATEGIES = ("blend", "hot", "keywords", "voters", "attributes")
+DEFAULT_LIVE_DAYS = 7.0
+DEFAULT_HISTORY_DAYS = 90.0
+MAX_FEED_DEPTH = 1_000
+
+_CHOICES = {
+    "strategy": STRATEGIES,
+    "kafka_security": ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"),
+    "kafka_sasl_mechanism": ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"),
+}
+_RANGES = {
+    "live_days": (0.001, 36_500),
+    "history_days": (0.001, 36_500),
+    "feed_size": (1, MAX_FEED_DEPTH),
+    "clusters": (1, 1_000),
+    "partitions": (1, 1_000),
+    "replicas": (1, 100),
+    "max_pending_votes": (1, 10**12),
+    "lease_seconds": (1, 3_600),
+    "refresh_seconds": (1, 86_400),
+}
+
+
+def _setting(default: Any, meaning: str, *, parse: type = str, secret: bool = False) -> Any:
+    return field(default=default, repr=not secret, metadata={"help": meaning, "parse": parse})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The command line reads each from a flag or from `STREAMREC_<NAME>`."""
+
+    kafka: str | None = _setting(None, "Kafka's bootstrap servers, as host:port,host:port")
+    redis_url: str | None = _setting(None, "redis://, rediss:// or unix:// URL", secret=True)
+    data_dir: str | Path | None = _setting(None, "folder of the embedded store")
+    prefix: str = _setting("streamrec", "start of every topic's and key's name")
+
+    strategy: str = _setting("blend", f"ranks the feeds: {', '.join(STRATEGIES)}")
+    feed_size: int = _setting(100, "posts in a stored and published feed", parse=int)
+    clusters: int = _setting(100, "number of title clusters", parse=int)
+    live_days: float | None = _setting(
+        None, "how long a post is recommended; the store remembers it (at first 7)", parse=float
+    )
+    history_days: float | None = _setting(
+        None, "how long posts and votes are kept; the store remembers it (at first 90)", parse=float
+    )
+    refresh_seconds: float = _setting(
+        120.0, "age at which spare capacity renews an active user's feed", parse=float
+    )
+    lease_seconds: float = _setting(
+        10.0, "how long a silent worker keeps its feeds and partitions", parse=float
+    )
+    max_pending_votes: int = _setting(
+        10_000_000, "most votes kept for posts that have not arrived", parse=int
+    )
+
+    partitions: int = _setting(6, "partitions of each new topic", parse=int)
+    replicas: int | None = _setting(None, "replicas of each new topic (up to 3)", parse=int)
+    kafka_security: str = _setting("PLAINTEXT", "PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL")
+    kafka_sasl_mechanism: str = _setting("PLAIN", "PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512")
+    kafka_username: str | None = _setting(None, "SASL user")
+    kafka_password: str | None = _setting(None, "SASL password", secret=True)
+    kafka_ca_file: str | None = _setting(None, "certificates to trust, in place of the system's")
+    kafka_cert_file: str | None = _setting(None, "client certificate, for mutual TLS")
+    kafka_key_file: str | None = _setting(None, "the client certificate's key")
+
+    redis_password: str | None = _setting(None, "password, if not in the URL", secret=True)
+    redis_ca_file: str | None = _setting(None, "certificates to trust for rediss://")
+    redis_sentinels: str | None = _setting(
+        None, "Sentinels, as host:port,host:port; the URL's host is then the service's name"
+    )
+    redis_sentinel_password: str | None = _setting(None, "the Sentinels' password", secret=True)
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[A-Za-z0-9_.-]{1,100}", self.prefix):
+            raise InvalidArgument(f"prefix: {self.prefix!r} must be letters, digits, '_', '.', '-'")
+        for name, choices in _CHOICES.items():
+            check_choice(name, getattr(self, name), choices)
+        for name, (low, high) in _RANGES.items():
+            if getattr(self, name) is not None:
+                check_range(name, getattr(self, name), low, high)
+
+    def topic(self, name: str) -> str:
+        """The full name of a topic, such as `streamrec.votes`."""
+        return f"{self.prefix}.{name}"
+
+
+def check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
+    """Refuse a value that is not one of the choices."""
+    if value not in choices:
+        raise InvalidArgument(f"{name}: {value!r} is none of {', '.join(choices)}")
+
+
+def check_range(name: str, value: float, low: float, high: float) -> None:
+    """Refuse a value outside the range, which includes both ends."""
+    if not low <= value <= high:
+        raise InvalidArgument(f"{name}: {value!r} must be between {low:,} and {high:,}")

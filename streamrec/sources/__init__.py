@@ -1,0 +1,1 @@
+"""Where events come from: files, Reddit and the simulated site."""

@@ -1,0 +1,1 @@
+"""Kafka and Faust: topics, the batch source, the agents and the producer."""
