@@ -1,0 +1,53 @@
+"""The command line. Each command is a module with `add_arguments` and `run`, loaded when chosen."""
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from streamrec.cli.options import add_settings, read_settings
+from streamrec.errors import StreamrecError
+
+COMMANDS = {
+    "demo": "run the whole loop on a simulated site or on your files, with no broker",
+    "worker": "apply events from Kafka and publish refreshed feeds",
+    "serve": "serve the HTTP API and the page",
+    "import": "send files of posts and votes to Kafka or the embedded store",
+    "feed": "print a user's feed",
+    "evaluate": "measure the feeds on held-out votes",
+    "reddit": "fetch posts from Reddit's API",
+    "status": "print lag, counts and health",
+}
+_MODULES = {"import": "import_"}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command. An error that streamrec can explain is one line and exit status 2."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # ranking multiplies small matrices
+    parser = argparse.ArgumentParser(
+        prog="streamrec", description="A streaming recommender for Reddit-like sites."
+    )
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name in arguments[:1]:
+            module = importlib.import_module(f"{__name__}.{_MODULES.get(name, name)}")
+            module.add_arguments(command)
+            add_settings(command)
+            command.set_defaults(run=module.run)
+    options = parser.parse_args(arguments)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logging.getLogger("streamrec").setLevel(logging.INFO)
+    try:
+        status: int = options.run(options, read_settings(options))
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        return 141
+    except (StreamrecError, OSError) as error:
+        print(f"streamrec: {error}", file=sys.stderr)
+        return 2
+    return status

@@ -1,0 +1,120 @@
+"""A blocking client that validates events and puts them in the log."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Coroutine, Iterable
+from typing import Any, Self
+
+import msgspec
+import uvloop
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import KafkaError
+
+from streamrec.errors import LogError
+from streamrec.events import KINDS_BY_TOPIC, Event, Post, PostDeleted
+from streamrec.settings import DEFAULT_HISTORY_DAYS, Settings
+from streamrec.streaming.connection import client_options
+from streamrec.streaming.topics import ensure_topics
+from streamrec.validation import Rejection, validate
+
+Record = tuple[str, bytes | None, bytes | None]
+"""A topic's full name, a key and a value."""
+
+_MAX_REQUEST_BYTES = 4_000_000
+_TIMEOUT_SECONDS = 30
+
+
+async def start_producer(settings: Settings) -> AIOKafkaProducer:
+    """A producer whose records are acknowledged by every in-sync replica."""
+    producer = AIOKafkaProducer(
+        **client_options(settings),
+        acks="all",
+        compression_type="lz4",
+        max_batch_size=500_000,
+        max_request_size=_MAX_REQUEST_BYTES,
+    )
+    try:
+        await producer.start()
+    except KafkaError as error:
+        await producer.stop()
+        raise LogError(f"cannot reach Kafka at {settings.kafka}: {error!r}") from None
+    return producer
+
+
+async def publish(producer: AIOKafkaProducer, records: Iterable[Record]) -> None:
+    """Return once Kafka has acknowledged every record."""
+    try:
+        async with asyncio.timeout(None) as deadline:
+            receipts = []
+            for topic, key, value in records:
+                if len(receipts) % 1_000 == 0:
+                    deadline.reschedule(asyncio.get_running_loop().time() + _TIMEOUT_SECONDS)
+                receipts.append(await producer.send(topic, value, key))
+            for receipt in receipts:
+                await receipt
+    except (KafkaError, TimeoutError) as error:
+        raise LogError(f"Kafka did not acknowledge the records: {error!r}") from None
+
+
+class Producer:
+    """Sends events to the right topics with the right keys. Safe to share between threads.
+
+    It takes Kafka's bootstrap servers, and any other setting by name.
+    """
+
+    def __init__(self, kafka: str, **settings: Any) -> None:
+        self._settings = Settings(kafka=kafka, **settings)
+        self._topics = {
+            kind: self._settings.topic(name)
+            for name, kinds in KINDS_BY_TOPIC.items()
+            for kind in kinds
+        }
+        self._loop = uvloop.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        try:
+            history_days = self._settings.history_days or DEFAULT_HISTORY_DAYS
+            self._wait(ensure_topics(self._settings, history_days))
+            self._producer = self._wait(start_producer(self._settings))
+        except BaseException:
+            self._stop_loop()
+            raise
+
+    def send(self, events: Iterable[Event | dict[str, Any]]) -> list[Rejection]:
+        """Return once the valid events are in the log, with the reasons against the others."""
+        valid, rejected = validate(events, time.time())
+        self.write(valid)
+        return rejected
+
+    def write(self, events: Iterable[Event]) -> None:
+        """Like `send`, for events that have been validated already."""
+        self.write_records(map(self._record, events))
+
+    def write_records(self, records: Iterable[Record]) -> None:
+        """Publish raw records."""
+        self._wait(publish(self._producer, records))
+
+    def close(self) -> None:
+        """Disconnect. Everything sent has been acknowledged already."""
+        if not self._loop.is_closed():
+            self._wait(self._producer.stop())
+            self._stop_loop()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _record(self, event: Event) -> Record:
+        key = event.post_id if isinstance(event, Post | PostDeleted) else event.user_id
+        return self._topics[type(event)], key.encode(), msgspec.json.encode(event)
+
+    def _wait(self, work: Coroutine[Any, Any, Any]) -> Any:
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+    def _stop_loop(self) -> None:
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()

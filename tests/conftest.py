@@ -1,0 +1,60 @@
+import os
+import subprocess
+import uuid
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.servers import ROOT, STREAMREC, KafkaServer, RedisServer
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    """One real broker for the whole run. Tests keep apart by their `prefix`."""
+    server = KafkaServer(tmp_path_factory.mktemp("kafka"))
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def redis_server(tmp_path):
+    server = RedisServer(tmp_path / "redis")
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def prefix():
+    return f"t{uuid.uuid4().hex[:8]}"
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = ROOT.parent / "shared/data"
+    if not folder.is_dir():
+        pytest.skip("the real data sets are not in ../shared/data")
+    return folder
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Run `streamrec` in a scratch folder, and return the finished process."""
+
+    def run(*arguments, env=None, **options):
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("STREAMREC_")}
+        return subprocess.run(
+            [STREAMREC, *map(str, arguments)],
+            cwd=tmp_path,
+            env=environment | (env or {}),
+            capture_output=True,
+            text=True,
+            timeout=300,
+            **options,
+        )
+
+    return run
