@@ -1,0 +1,101 @@
+"""Which column of a file holds which field of an event."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from streamrec.errors import InvalidEvent
+
+# A field's own name comes first, then these groups in order. Two names of one group are a tie.
+_SYNONYMS = {
+    "posts": {
+        "post_id": ("id",),
+        "title": ("post_title headline subject", "name"),
+        "created_at": (
+            "created_utc",
+            "published published_at posted_at created created_on creation_date",
+            "timestamp datetime date time",
+        ),
+        "community": ("subreddit community_name", "community_id"),
+        "domain": (),
+        "url": (),
+        "author": ("author_id creator_id", "user_id username user"),
+        "updated_at": ("updated",),
+        "subscribers_only": (),
+        "type": (),
+        "timestamp": (),
+        "deleted": ("is_deleted",),
+        "removed": ("is_removed",),
+        "deleted_at": (),
+        "removed_by_category": (),
+    },
+    "votes": {
+        "user_id": ("person_id voter_id voter account_id", "username user", "author"),
+        "post_id": ("link_id t3_id submission_id item_id", "post link"),
+        "value": ("vote vote_value direction dir", "score"),
+        "vote_is_upvote": ("is_upvote",),
+        "timestamp": (
+            "voted_at vote_time",
+            "updated_at",
+            "created_utc",
+            "created_at published published_at created",
+            "datetime date time ts",
+        ),
+        "type": (),
+        "is_submitter": (),
+    },
+}
+FIELDS = frozenset(_SYNONYMS["posts"]) | frozenset(_SYNONYMS["votes"])
+REQUIRED = {"posts": ("post_id", "title", "created_at"), "votes": ("user_id", "post_id", "value")}
+
+
+class Layout(NamedTuple):
+    """What a header, or the keys of a JSON object, say about the rows."""
+
+    positions: dict[str, int]
+    has_reddit_links: bool
+    has_comments: bool
+
+
+@lru_cache(4_096)
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+@lru_cache(32)
+def _ranks(topic: str, chosen: tuple[tuple[str, str], ...]) -> Mapping[str, list[tuple[str, int]]]:
+    """For each known column name, the fields that it can fill and its rank for each."""
+    ranks: dict[str, list[tuple[str, int]]] = {}
+    for field, groups in _SYNONYMS[topic].items():
+        for rank, group in enumerate((field, *groups), 1):
+            for name in group.split():
+                ranks.setdefault(_plain(name), []).append((field, rank))
+    return ranks | {_plain(name): [(f, 0)] for f, name in chosen if f in _SYNONYMS[topic]}
+
+
+def count_known(names: Sequence[str], topic: str, chosen: tuple[tuple[str, str], ...]) -> int:
+    """How many of the names mean something, which tells a header from a title."""
+    return len(_ranks(topic, chosen).keys() & set(map(_plain, names)))
+
+
+def find_layout(names: Sequence[str], topic: str, chosen: tuple[tuple[str, str], ...]) -> Layout:
+    """Match names to fields. `chosen` pairs a field with the column that the user named for it."""
+    plain, ranks = list(map(_plain, names)), _ranks(topic, chosen)
+    candidates: dict[str, list[tuple[int, int]]] = {}
+    for position, name in enumerate(plain):
+        for field, rank in ranks.get(name, ()):
+            candidates.setdefault(field, []).append((rank, position))
+    positions = {}
+    for field, found in candidates.items():
+        (rank, position), *others = sorted(found)
+        if others and others[0][0] == rank:
+            raise InvalidEvent(
+                f"{field} could be {names[position]!r} or {names[others[0][1]]!r}; "
+                f"remove one, or choose with --column {field}=NAME"
+            )
+        positions[field] = position
+    source = {field: plain[position] for field, position in positions.items()}
+    has_comments = topic == "votes" and not {"body", "parentid"}.isdisjoint(plain)
+    has_comments &= source.get("value", "score") == "score" and "vote_is_upvote" not in source
+    return Layout(positions, source.get("post_id") in ("linkid", "link", "t3id"), has_comments)
