@@ -1,0 +1,51 @@
+"""Where a command puts events: in Kafka if there is one, and else straight into the store."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from functools import cached_property
+
+from streamrec.errors import StoreUnavailable
+from streamrec.events import DAY_SECONDS, Event
+from streamrec.settings import Settings
+from streamrec.store import Store
+from streamrec.store.writer import screen_pending, write
+from streamrec.streaming.producer import Producer
+
+
+class Inlet:
+    """Writes validated events durably."""
+
+    def __init__(self, settings: Settings, closing: ExitStack, store: Store | None) -> None:
+        self._settings, self._closing, self._store = settings, closing, store
+
+    @cached_property
+    def store(self) -> Store:
+        """The store, opened on first use."""
+        return self._store or self._closing.enter_context(Store(self._settings))
+
+    @cached_property
+    def producer(self) -> Producer:
+        """Kafka's producer, started on first use."""
+        settings = asdict(self._settings)
+        if self._settings.redis_url or self._store:
+            settings["history_days"] = self.store.windows.history_seconds / DAY_SECONDS
+        return self._closing.enter_context(Producer(**settings))
+
+    def write(self, events: list[Event]) -> None:
+        """Return once the events are safe."""
+        if self._settings.kafka:
+            self.producer.write(events)
+            return
+        events, refused = screen_pending(self.store, events)
+        write(self.store, events, time.time())
+        if refused:
+            raise StoreUnavailable(f"{len(refused):,} votes were not kept: {refused[0].reason}")
+
+
+@contextmanager
+def open_inlet(settings: Settings, store: Store | None = None) -> Iterator[Inlet]:
+    """An inlet that closes what it opened."""
+    with ExitStack() as closing:
+        yield Inlet(settings, closing, store)

@@ -1,0 +1,143 @@
+#!lua
+-- Apply a batch atomically: ledger, counts, hot sets, due marks and the Kafka offsets reached.
+-- ARGV[5] holds the votes' ledger entries. Returns 0, having written nothing, on an offset mismatch.
+--include record prelude state
+local MAX_SEEN = 10000
+
+for _, offsets in ipairs(input.offsets) do
+  if (tonumber(call('HGET', P .. 'offsets', offsets[1])) or -1) ~= offsets[2] then return 0 end
+end
+
+local any_erased = call('EXISTS', P .. 'erased') == 1
+local due = {}
+
+local function is_erased(hash, time)
+  return any_erased and time <= (tonumber(call('HGET', P .. 'erased', hash)) or -1)
+end
+
+local function from_hex(text)
+  return (text:gsub('..', function(pair) return string.char(tonumber(pair, 16)) end))
+end
+
+local function is_later(version, tie, old_version, old_tie)
+  return version > old_version or (version == old_version and tie > old_tie)
+end
+
+local function apply_post(id, record, author, author_hash)
+  local post, old = cjson.decode(record), read_post(id)
+  if old then
+    if not is_later(post[VERSION], post[TIE], old[VERSION], old[TIE]) then return end
+    leave_hot(id, old)
+    drop_author(id)
+  else
+    pending = pending - call('HLEN', P .. 'votes:' .. id)
+  end
+  call('SET', P .. 'post:' .. id, record)
+  call('ZADD', P .. 'history', is_deleted(post) and post[VERSION] or post[CREATED], id)
+  if post[CREATED] > math.max(now - live_seconds, -1) then
+    local score = hot(post, tonumber(call('HGET', P .. 'net', id)) or 0)
+    call('ZADD', P .. 'live', post[CREATED], id)
+    for _, set in ipairs(hot_sets(post)) do call('ZADD', set, score, id) end
+  end
+  local hash = author ~= '' and from_hex(author_hash)
+  if hash and is_erased(hash, post[CREATED]) then hash = false end
+  if hash then
+    call('HSET', P .. 'authors', id, hash .. author)
+    call('HSET', P .. 'hidden:' .. author, id, '1')
+    due[author] = true
+  end
+  note_post(id, record, hash)
+end
+
+-- On equal times an undo beats a downvote, and a downvote beats an upvote.
+local PRECEDENCE = {[1] = 0, [-1] = 1, [0] = 2}
+
+local function apply_votes(users, ids, entries)
+  local steps, added, times, touched = {}, {}, {}, {}
+  local votes_of, hidden_of = P .. 'votes:', P .. 'hidden:'
+  for i = 1, #users do
+    local user, id, entry = users[i], ids[i], entries:sub(17 * i - 16, 17 * i)
+    local hash, time, value = struct.unpack(ENTRY, entry)
+    local ledger, step, is_new = votes_of .. id, nil, false
+    if is_erased(hash, time) then
+      step = nil
+    elseif call('HSETNX', ledger, user, entry) == 1 then
+      step, is_new = value, true
+    else
+      local _, old_time, old_value = struct.unpack(ENTRY, call('HGET', ledger, user))
+      if is_later(time, PRECEDENCE[value], old_time, PRECEDENCE[old_value]) then
+        call('HSET', ledger, user, entry)
+        step = value - old_value
+      end
+    end
+    if step then
+      if value == 0 then relink(user, id) else call('HSET', hidden_of .. user, id, '1') end
+      if not steps[id] then
+        touched[#touched + 1], steps[id], added[id], times[id] = id, 0, 0, time
+      end
+      steps[id] = steps[id] + step
+      if is_new then added[id] = added[id] + 1 end
+      due[user] = true
+      note_vote(id, entry)
+    end
+  end
+  for _, id in ipairs(touched) do
+    local post = read_post(id)
+    if not post then
+      -- A post is older than its votes, so once they leave the history window it cannot come.
+      pending = pending + added[id]
+      call('ZADD', P .. 'history', 'NX', times[id] > 0 and times[id] or now, id)
+    end
+    add_to_net(id, post, steps[id])
+  end
+end
+
+local function apply_preferences(user, hash, record)
+  local new, old = cjson.decode(record), call('GET', P .. 'prefs:' .. user)
+  old = old and cjson.decode(old)
+  if is_erased(from_hex(hash), new.timestamp) then return end
+  if not old or is_later(new.timestamp, new.tie, old.timestamp, old.tie) then
+    call('SET', P .. 'prefs:' .. user, record)
+    due[user] = true
+  end
+end
+
+local function apply_seen(user, hash, time, ids)
+  if time <= now - live_seconds or is_erased(from_hex(hash), time) then return end
+  local key = P .. 'seen:' .. user
+  for _, id in ipairs(ids) do
+    if call('ZADD', key, 'GT', time, id) == 1 then due[user] = true end
+  end
+  call('ZREMRANGEBYSCORE', key, '-inf', now - live_seconds - 600)
+  call('ZREMRANGEBYRANK', key, 0, -MAX_SEEN - 1)
+end
+
+-- The erasure is in force from here on. erase.lua takes the user's traces away in small steps.
+local function begin_erasure(user, hash, time)
+  hash = from_hex(hash)
+  if is_erased(hash, time) then return end
+  any_erased = true
+  call('HSET', P .. 'erased', hash, time)
+  call('HSET', P .. 'erasing', user, hash .. '0')
+  call('UNLINK', P .. 'feed:' .. user)
+end
+
+for _, erasure in ipairs(input.erasures) do begin_erasure(unpack(erasure)) end
+for _, post in ipairs(input.posts) do apply_post(unpack(post)) end
+apply_votes(input.voters, input.voted, ARGV[5])
+for _, preferences in ipairs(input.preferences) do apply_preferences(unpack(preferences)) end
+for _, seen in ipairs(input.seen) do apply_seen(unpack(seen)) end
+
+local marks, marked_at = {}, tostring(input.sent_at)
+for user in pairs(due) do
+  marks[#marks + 1], marks[#marks + 2] = marked_at, user
+end
+if #marks > 0 then call('ZADD', P .. 'due', 'NX', unpack(marks)) end
+for _, offsets in ipairs(input.offsets) do
+  if offsets[3] >= 0 then call('HSET', P .. 'offsets', offsets[1], offsets[3]) end
+end
+call('HINCRBY', P .. 'meta', 'posts', #changed.posted)
+call('HINCRBY', P .. 'meta', 'votes', #changed.voted)
+if input.rejected > 0 then call('HINCRBY', P .. 'meta', 'rejected', input.rejected) end
+commit()
+return 1

@@ -1,0 +1,43 @@
+#!lua
+-- Lease users whose feeds are due, oldest mark first, then active users whose feeds have aged.
+-- An event during the lease marks the user again, so finishing never clears a newer mark.
+--include prelude
+local ACTIVE_SECONDS = 86400
+local time = call('TIME')
+local micros = time[1] * 1e6 + time[2]
+local token = string.format('%.0f', micros + input.lease_seconds * 1e6) -- also the deadline
+local leased, seen_budget = {}, 20000
+
+for _, user in ipairs(call('ZRANGEBYSCORE', P .. 'leased', '-inf', micros, 'LIMIT', 0, 1000)) do
+  call('ZREM', P .. 'leased', user)
+  call('SADD', P .. 'republish', user)
+  call('ZADD', P .. 'due', 'LT', now - input.lease_seconds, user)
+end
+
+local function lease(user, marked_at)
+  if call('ZADD', P .. 'leased', 'NX', token, user) == 0 then return end
+  call('ZREM', P .. 'due', user)
+  local published = call('HGET', P .. 'published', user) or '0:'
+  if call('SREM', P .. 'republish', user) == 1 then published = published:match('%d+:') end
+  local preferences, seen = context(user)
+  seen_budget = seen_budget - #seen - (preferences and #preferences / 50 or 0)
+  leased[#leased + 1] = {user, marked_at, published, has_history(user), preferences, seen}
+end
+
+if call('HEXISTS', P .. 'site', 'unavailable') == 0 then
+  local due = call('ZRANGE', P .. 'due', 0, input.limit + math.min(call('ZCARD', P .. 'leased'), 2000), 'WITHSCORES')
+  for i = 1, #due, 2 do
+    if #leased >= input.limit or seen_budget <= 0 then break end
+    lease(due[i], tonumber(due[i + 1]) .. '')
+  end
+  local spare = math.min(input.limit - #leased, input.spare)
+  local aged = now - input.refresh_seconds
+  for _, user in ipairs(call('ZRANGEBYSCORE', P .. 'refreshed', '-inf', aged, 'LIMIT', 0, spare)) do
+    if seen_budget <= 0 then break end
+    call('ZREM', P .. 'refreshed', user)
+    if (tonumber(call('ZSCORE', P .. 'active', user)) or 0) > now - ACTIVE_SECONDS then
+      lease(user, '')
+    end
+  end
+end
+return {token, cmsgpack.pack(leased)}
