@@ -48,6 +48,7 @@ _SYNONYMS = {
 }
 FIELDS = frozenset(_SYNONYMS["posts"]) | frozenset(_SYNONYMS["votes"])
 REQUIRED = {"posts": ("post_id", "title", "created_at"), "votes": ("user_id", "post_id", "value")}
+_REDDIT_LINKS = ("linkid", "link", "t3id")
 
 
 class Layout(NamedTuple):
@@ -71,7 +72,10 @@ def _ranks(topic: str, chosen: tuple[tuple[str, str], ...]) -> Mapping[str, list
         for rank, group in enumerate((field, *groups), 1):
             for name in group.split():
                 ranks.setdefault(_plain(name), []).append((field, rank))
-    return ranks | {_plain(name): [(f, 0)] for f, name in chosen if f in _SYNONYMS[topic]}
+    for field, name in chosen:
+        if field in _SYNONYMS[topic]:
+            ranks.setdefault(_plain(name), []).append((field, 0))
+    return ranks
 
 
 def count_known(names: Sequence[str], topic: str, chosen: tuple[tuple[str, str], ...]) -> int:
@@ -95,7 +99,6 @@ def find_layout(names: Sequence[str], topic: str, chosen: tuple[tuple[str, str],
                 f"remove one, or choose with --column {field}=NAME"
             )
         positions[field] = position
-    source = {field: plain[position] for field, position in positions.items()}
-    has_comments = topic == "votes" and not {"body", "parentid"}.isdisjoint(plain)
-    has_comments &= source.get("value", "score") == "score" and "vote_is_upvote" not in source
-    return Layout(positions, source.get("post_id") in ("linkid", "link", "t3id"), has_comments)
+    has_links = "post_id" in positions and plain[positions["post_id"]] in _REDDIT_LINKS
+    has_comments = "linkid" in plain and not {"body", "parentid"}.isdisjoint(plain)
+    return Layout(positions, has_links, has_comments)

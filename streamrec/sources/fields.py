@@ -1,5 +1,6 @@
 """A row's cells as an event's fields, whether streamrec, Reddit or Lemmy wrote them."""
 
+import re
 import reprlib
 import unicodedata
 from dataclasses import dataclass
@@ -19,12 +20,13 @@ _TYPES = ("vote", "post", "post_deleted", "preferences", "seen", "user_erased")
 _VOTES = {
     spelling: value
     for value, spellings in {
-        1: "1 +1 1.0 up upvote upvoted like",
-        -1: "-1 −1 -1.0 down downvote downvoted dislike",
-        0: "0 0.0 undo",
+        1: "1 up upvote upvoted like",
+        -1: "-1 −1 down downvote downvoted dislike",
+        0: "0 undo",
     }.items()
     for spelling in spellings.split()
 }
+_WHOLE_VOTE = re.compile(r"[+-]?[01](\.0{1,2})?(e[+-]?0+)?")
 _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
 _FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
 
@@ -43,10 +45,10 @@ class Reading:
 def vote_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields | None:
     """None for a row that is nobody's vote."""
     user, post = cells.get("user_id"), cells.get("post_id")
-    if user == _NOBODY:
+    if user == _NOBODY or (user in _NULLS and layout.has_comments):
         return None
-    if reading.comments_as_upvotes and layout.has_comments:
-        if user in (None, "AutoModerator") or _flag(cells, "is_submitter"):
+    if reading.comments_as_upvotes:
+        if user == "AutoModerator" or _flag(cells, "is_submitter"):
             return None
         value = 1
     elif "value" in cells:
@@ -55,8 +57,6 @@ def vote_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields | Non
         if cells["vote_is_upvote"] in _NULLS:  # Lemmy: the post was read or saved, not voted on
             return None
         value = 1 if _flag(cells, "vote_is_upvote") else -1
-    elif reading.comments_as_upvotes:
-        value = 1
     else:
         raise InvalidEvent("value is missing")
     if user in _NULLS or post in _NULLS:
@@ -90,7 +90,10 @@ def post_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields:
         fields["title"] = cells["title"]
     for name in ("title", "community"):
         if type(fields.get(name)) is str:
-            fields[name] = unicodedata.normalize("NFC", fields[name]).strip()
+            fields[name] = unicodedata.normalize("NFC", fields[name]).replace("\xa0", " ").strip()
+    for name in ("post_id", "title", "created_at"):
+        if name not in fields:
+            raise InvalidEvent(f"{name} is missing")
     if fields.get("author") == _NOBODY:
         del fields["author"]
     if cells.get("type") in _TYPES:
@@ -109,11 +112,12 @@ def _is_gone(cells: Fields) -> bool:
 
 
 def _vote(value: Any) -> int:
-    try:
-        return _VOTES[str(value).lower()]
-    except KeyError:
-        shown = reprlib.repr(value)
-        raise InvalidEvent(f"value: {shown} is none of 1, -1, 0, up and down") from None
+    text = str(value).lower()
+    if text in _VOTES:
+        return _VOTES[text]
+    if _WHOLE_VOTE.fullmatch(text):
+        return int(float(text))
+    raise InvalidEvent(f"value: {reprlib.repr(value)} is none of 1, -1, 0, up and down")
 
 
 def _flag(cells: Fields, name: str) -> bool:

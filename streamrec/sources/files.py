@@ -41,10 +41,10 @@ class EventFile:
             if layout is None or isinstance(cells, str):
                 self.reject(str(cells))
                 continue
-            if layout.has_comments and not reading.comments_as_upvotes:
+            if layout.has_comments and not (reading.comments_as_upvotes and topic == "votes"):
                 raise SourceError(
-                    f"{self.file.name}:{self.line}: these are comments, not votes; "
-                    "pass --comments-as-upvotes to count each as an upvote of its post"
+                    f"{self.file.name}:{self.line}: these are comments, not {topic}; pass them "
+                    "as --votes with --comments-as-upvotes to count each as an upvote"
                 )
             try:
                 fields = to_fields(cells, layout, reading)

@@ -53,6 +53,8 @@ def _find_header(
     head: list[tuple[int, str]], name: str, topic: str, reading: Reading
 ) -> tuple[int, str | None, list[str]]:
     """The number of the header's line (0 for a dump, which has none), its separator and names."""
+    if "\0" in head[0][1]:
+        raise SourceError(f"{name}:1: {UNDECODABLE}")
     splits = [
         (number, delimiter, names)
         for number, line in head
@@ -67,7 +69,7 @@ def _find_header(
         if 2 * sum(bool(pattern.fullmatch(line[:1_000])) for _, line in filled) >= len(filled):
             return 0, delimiter, columns
     number, line = filled[0]
-    if _SURROGATE.search(line) or "\0" in line:
+    if _SURROGATE.search(line):
         raise SourceError(f"{name}:{number}: {UNDECODABLE}")
     raise SourceError(
         f"{name}:{number}: found no header, only {reprlib.repr(line)}; a file of {topic} needs "

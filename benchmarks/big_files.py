@@ -1,0 +1,77 @@
+"""Time and peak memory of reading simulated vote files the size of the paper's dump.
+
+    python benchmarks/big_files.py [--votes N] [--formats dump csv jsonl.zst] [--import]
+
+Each file is read in a process of its own. `--import` runs `streamrec import` instead, into a new
+embedded store or wherever the STREAMREC_ variables point; the servers' memory is not counted.
+"""
+
+import argparse
+import os
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from streamrec.sources.lines import zstd
+
+ROWS = {
+    "dump": "user{0},t3_{1:x},{2}\n",
+    "csv": "user{0},{1:x},{2},{3}\n",
+    "jsonl.zst": '{{"user_id":"user{0}","post_id":"{1:x}","value":{2},"timestamp":{3}}}\n',
+}
+READ = """
+import argparse
+from streamrec.cli.files import add_file_arguments, read_events
+parser = argparse.ArgumentParser()
+add_file_arguments(parser)
+print(f"{sum(1 for _ in read_events(parser.parse_args())):,} read")
+"""
+
+
+def generate(path, form, votes):
+    """About 240 votes a user and 3.6 a post, over the last 30 days."""
+    chance, now = random.Random(0).random, int(time.time())
+    with (zstd.open if form.endswith(".zst") else open)(path, "wt", encoding="utf-8") as file:
+        if form == "csv":
+            file.write("user_id,post_id,value,timestamp\n")
+        for number in range(votes):
+            post, value = int(chance() * votes / 3.6), 1 if chance() < 0.8 else -1
+            file.write(
+                ROWS[form].format(number // 240, post, value, now - int(chance() * 2_592_000))
+            )
+
+
+def measure(command):
+    """The command's output, its seconds, and its peak resident megabytes."""
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
+        output = child.stdout.readline().strip()
+        peak_bytes = os.wait4(child.pid, 0)[2].ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return output, time.perf_counter() - start, peak_bytes / 1e6
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--votes", type=int, default=7_400_000)
+    parser.add_argument("--formats", nargs="+", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--import", dest="imports", action="store_true")
+    options = parser.parse_args()
+    for form in options.formats:
+        with TemporaryDirectory() as folder:
+            path = Path(folder, f"votes.{form}")
+            generate(path, form, options.votes)
+            streamrec = Path(sys.executable).with_name("streamrec")
+            importing = [streamrec, "import", "--data-dir", Path(folder, "store")]
+            command = importing if options.imports else [sys.executable, "-c", READ]
+            output, seconds, peak_mb = measure([*command, "--votes", path])
+            print(
+                f"{form}, {path.stat().st_size / 1e6:,.0f} MB: {seconds:.1f} s, "
+                f"{options.votes / seconds:,.0f} votes/s, peak {peak_mb:.0f} MB ({output})"
+            )
+
+
+if __name__ == "__main__":
+    main()

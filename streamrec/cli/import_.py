@@ -1,0 +1,91 @@
+"""`streamrec import`"""
+
+import time
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from streamrec.cli.files import add_file_arguments, event_files, warn
+from streamrec.errors import InvalidArgument
+from streamrec.events import DAY_SECONDS
+from streamrec.inlet import open_inlet
+from streamrec.settings import Settings
+from streamrec.sources.files import EventFile
+from streamrec.sources.importing import Importer, Tally
+from streamrec.sources.shift import find_offset, make_rereadable, shifted
+from streamrec.store import Store
+
+_SHIFT_NOTE = "import-shift-seconds"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """Add this command's options."""
+    add_file_arguments(parser)
+    parser.add_argument(
+        "--shift-to-now",
+        action="store_true",
+        help="move all times by one offset, so that old files end now; the store remembers it",
+    )
+
+
+def run(options: Namespace, settings: Settings) -> int:
+    """Exit with 1 if rows were rejected. The good ones are kept."""
+    sources = event_files(options)
+    if not sources:
+        raise InvalidArgument("name a file with --posts, --votes or both")
+    with open_inlet(settings) as inlet, TemporaryDirectory(prefix="streamrec-") as scratch:
+        windows = inlet.store.windows
+        offset = _offset(inlet.store, sources, Path(scratch)) if options.shift_to_now else 0
+        if offset:
+            print(f"Times are shifted by {offset / DAY_SECONDS:,.2f} days.")
+        elif int(inlet.store.recall(_SHIFT_NOTE) or 0):
+            warn("An earlier import used --shift-to-now. These times are left as they are.")
+        now = time.time()
+        importer = Importer(inlet.write, now - windows.history_seconds, now - windows.live_seconds)
+        for source in sources:
+            tally = importer.send(shifted(source, offset, now) if offset else source)
+            print(_summary(source, tally), flush=True)
+            if age := _too_old(tally, windows.live_seconds, windows.history_seconds):
+                shift = "" if options.shift_to_now else " To try old files, add --shift-to-now."
+                warn(f"{source.file.name}: {age}{shift}")
+    if importer.ids_disagree():
+        warn("No vote names a post of the posts file. Do both files spell ids the same way?")
+    return 1 if any(source.rejected for source in sources) else 0
+
+
+def _offset(store: Store, sources: list[EventFile], scratch: Path) -> int:
+    """It is stored before the first event, so a rerun agrees with an interrupted run."""
+    if (stored := store.recall(_SHIFT_NOTE)) is not None:
+        return int(stored)
+    for source in sources:
+        make_rereadable(source, scratch)
+    found = find_offset(sources, time.time())
+    return 0 if found is None else int(store.remember(_SHIFT_NOTE, str(found)))
+
+
+def _summary(source: EventFile, tally: Tally) -> str:
+    summary = (
+        f"{source.topic}: {tally.accepted:,} accepted, {source.rejected:,} rejected, "
+        f"{tally.too_old:,} too old for the history window"
+    )
+    if source.skipped:
+        summary += f", {source.skipped:,} skipped as nobody's vote"
+    if source.untimed:
+        summary += f" ({source.untimed:,} with no time; --column timestamp=NAME names its column)"
+    return summary
+
+
+def _too_old(tally: Tally, live_seconds: float, history_seconds: float) -> str | None:
+    if tally.too_old > tally.accepted:
+        return (
+            f"most rows are older than the {history_seconds / DAY_SECONDS:g} days of history, and "
+            "were left out. To keep them, import again with a larger --history-days; to recommend "
+            "old posts, raise --live-days too."
+        )
+    if 2 * tally.live_posts < tally.posts:
+        return (
+            f"most posts are too old to be recommended: {tally.live_posts:,} of {tally.posts:,} "
+            f"are from the last {live_seconds / DAY_SECONDS:g} days. Older ones only inform "
+            "profiles; to recommend them, raise --live-days."
+        )
+    return None

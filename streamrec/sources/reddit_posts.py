@@ -1,0 +1,26 @@
+"""The API's submissions as events, by the same rules as Pushshift's copies of them."""
+
+import logging
+
+from streamrec.errors import InvalidEvent
+from streamrec.events import Event
+from streamrec.sources.columns import find_layout
+from streamrec.sources.fields import Reading, post_fields
+from streamrec.sources.reddit_api import Submission
+from streamrec.validation import parse_event
+
+_KEYS = "id title created_utc subreddit domain url author removed_by_category"
+_NAMES = _KEYS.split()
+_LAYOUT = find_layout(_NAMES, "posts", ())
+
+log = logging.getLogger(__name__)
+
+
+def to_event(submission: Submission, now: float) -> Event | None:
+    """A post, or a deletion dated at the post's creation. None, and a log line, if invalid."""
+    cells = {field: submission.get(_NAMES[at]) for field, at in _LAYOUT.positions.items()}
+    try:
+        return parse_event(post_fields(cells, _LAYOUT, Reading()), "posts", now)
+    except InvalidEvent as error:
+        log.warning("left out post %r: %s", submission["id"][:20], error)
+        return None
