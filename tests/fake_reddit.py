@@ -39,7 +39,7 @@ class FakeReddit(HTTPServer):
         self.tokens = 0
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
-    def close(self):
+    def __exit__(self, *_):
         self.shutdown()
         self.server_close()
 

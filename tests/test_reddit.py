@@ -29,9 +29,8 @@ CREDENTIALS = Credentials("app", SECRET, "ann")
 
 @pytest.fixture
 def reddit():
-    server = FakeReddit(Clock(int(time.time())))
-    yield server
-    server.close()
+    with FakeReddit(Clock(int(time.time()))) as server:
+        yield server
 
 
 @pytest.fixture

@@ -9,11 +9,12 @@ from streamrec.cli.files import add_file_arguments, event_files, warn
 from streamrec.errors import InvalidArgument
 from streamrec.events import DAY_SECONDS
 from streamrec.inlet import open_inlet
-from streamrec.settings import Settings
+from streamrec.settings import DEFAULT_HISTORY_DAYS, DEFAULT_LIVE_DAYS, Settings
 from streamrec.sources.files import EventFile
 from streamrec.sources.importing import Importer, Tally
 from streamrec.sources.shift import find_offset, make_rereadable, shifted
 from streamrec.store import Store
+from streamrec.store.base import Windows
 
 _SHIFT_NOTE = "import-shift-seconds"
 
@@ -34,23 +35,32 @@ def run(options: Namespace, settings: Settings) -> int:
     if not sources:
         raise InvalidArgument("name a file with --posts, --votes or both")
     with open_inlet(settings) as inlet, TemporaryDirectory(prefix="streamrec-") as scratch:
-        windows = inlet.store.windows
+        needs_store = options.shift_to_now or settings.redis_url or not settings.kafka
+        windows = inlet.store.windows if needs_store else _windows(settings)
         offset = _offset(inlet.store, sources, Path(scratch)) if options.shift_to_now else 0
         if offset:
             print(f"Times are shifted by {offset / DAY_SECONDS:,.2f} days.")
-        elif int(inlet.store.recall(_SHIFT_NOTE) or 0):
+        elif needs_store and int(inlet.store.recall(_SHIFT_NOTE) or 0):
             warn("An earlier import used --shift-to-now. These times are left as they are.")
         now = time.time()
         importer = Importer(inlet.write, now - windows.history_seconds, now - windows.live_seconds)
         for source in sources:
             tally = importer.send(shifted(source, offset, now) if offset else source)
             print(_summary(source, tally), flush=True)
-            if age := _too_old(tally, windows.live_seconds, windows.history_seconds):
+            if age := _too_old(tally, windows):
                 shift = "" if options.shift_to_now else " To try old files, add --shift-to-now."
                 warn(f"{source.file.name}: {age}{shift}")
     if importer.ids_disagree():
         warn("No vote names a post of the posts file. Do both files spell ids the same way?")
     return 1 if any(source.rejected for source in sources) else 0
+
+
+def _windows(settings: Settings) -> Windows:
+    """For a machine that reaches Kafka and has no Redis to ask."""
+    return Windows(
+        (settings.live_days or DEFAULT_LIVE_DAYS) * DAY_SECONDS,
+        (settings.history_days or DEFAULT_HISTORY_DAYS) * DAY_SECONDS,
+    )
 
 
 def _offset(store: Store, sources: list[EventFile], scratch: Path) -> int:
@@ -75,7 +85,8 @@ def _summary(source: EventFile, tally: Tally) -> str:
     return summary
 
 
-def _too_old(tally: Tally, live_seconds: float, history_seconds: float) -> str | None:
+def _too_old(tally: Tally, windows: Windows) -> str | None:
+    live_seconds, history_seconds = windows
     if tally.too_old > tally.accepted:
         return (
             f"most rows are older than the {history_seconds / DAY_SECONDS:g} days of history, and "
