@@ -1,7 +1,6 @@
 """Sending files' events on, and counting what became of them."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -23,7 +22,7 @@ class Tally:
 
 @dataclass
 class Importer:
-    """Reads a batch while the one before it is being written."""
+    """Writes in batches, posts before their votes."""
 
     write: Callable[[list[Event]], None]
     history_start: float
@@ -36,15 +35,9 @@ class Importer:
     def send(self, events: Iterable[Event]) -> Tally:
         """Return once every event that is young enough has been written."""
         tally, remaining = Tally(), iter(events)
-        with ThreadPoolExecutor(1) as writer:
-            writing: Future[None] | None = None
-            while batch := list(islice(remaining, BATCH_EVENTS)):
-                if kept := self._sift(batch, tally):
-                    if writing:
-                        writing.result()
-                    writing = writer.submit(self.write, kept)
-            if writing:
-                writing.result()
+        while batch := list(islice(remaining, BATCH_EVENTS)):
+            if kept := self._sift(batch, tally):
+                self.write(kept)
         return tally
 
     def ids_disagree(self) -> bool:

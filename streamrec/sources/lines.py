@@ -82,7 +82,7 @@ def read_lines(file: File, encoding: str) -> Lines:
         stored = stack.enter_context(file.open())
         bar = stack.enter_context(
             tqdm(
-                desc=file.name,
+                desc=Path(file.name).name,
                 total=file.size_bytes(),
                 unit="B",
                 unit_scale=True,
