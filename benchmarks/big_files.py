@@ -3,7 +3,8 @@
     python benchmarks/big_files.py [--votes N] [--formats dump csv jsonl.zst] [--import]
 
 Each file is read in a process of its own. `--import` runs `streamrec import` instead, into a new
-embedded store or wherever the STREAMREC_ variables point; the servers' memory is not counted.
+embedded store or wherever the STREAMREC_ variables point. The peak is that of the largest process,
+which can be the embedded Redis.
 """
 
 import argparse
