@@ -1,10 +1,18 @@
 """Reddit's hot formula, and votes as time."""
 
-import math
+from typing import Any
+
+import numpy as np
 
 EPOCH = 1_134_028_003
 SECONDS_PER_POINT = 45_000
 SCORE_PER_HOUR = 3_600 / SECONDS_PER_POINT
+
+
+def hot_scores(net: Any, created_at: Any) -> Any:
+    """`hot`, for arrays."""
+    order = np.sign(net) * np.log10(np.maximum(np.abs(net), 1))
+    return np.round(order + (created_at - EPOCH) / SECONDS_PER_POINT, 7)
 
 
 def hot(net: int, created_at: float) -> float:
@@ -13,8 +21,7 @@ def hot(net: int, created_at: float) -> float:
     >>> hot(4700, 1_700_000_000)
     12580.8275867
     """
-    order = math.log10(max(abs(net), 1))
-    return round((order if net > 0 else -order) + (created_at - EPOCH) / SECONDS_PER_POINT, 7)
+    return float(hot_scores(net, created_at))
 
 
 def hours_ahead(net: int) -> float:

@@ -17,7 +17,6 @@ class Reason(IntEnum):
     GROUP = 8
     NEW = 9
     RISING = 10
-    RECENT = 11
 
 
 WORDS = {
@@ -25,12 +24,11 @@ WORDS = {
     Reason.SUBSCRIBED: "You subscribe to {community}",
     Reason.COMMUNITY: "You are active in {community}",
     Reason.TITLE: "Similar to titles that you upvoted or wrote",
-    Reason.DOMAIN: "You have upvoted links to {domain}",
+    Reason.DOMAIN: "You have upvoted or posted links to {domain}",
     Reason.AUTHOR: "You have upvoted this author before",
     Reason.VOTERS: "Upvoted by people who vote like you",
     Reason.CLUSTER: "On a topic that you upvote",
     Reason.GROUP: "Upvoted by people with tastes like yours",
     Reason.NEW: "New on the site",
     Reason.RISING: "Getting upvotes now",
-    Reason.RECENT: "Recently posted",
 }

@@ -1,11 +1,14 @@
 """An open store: its connection, its format, its windows and its scripts."""
 
 import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, Self
 
 import msgspec
 
-from streamrec.errors import InvalidArgument, StoreError
+from streamrec.errors import InvalidArgument, StoreError, StoreUnavailable
 from streamrec.events import DAY_SECONDS
 from streamrec.settings import DEFAULT_HISTORY_DAYS, DEFAULT_LIVE_DAYS, Settings
 from streamrec.store.connection import connect, redis_errors
@@ -24,6 +27,12 @@ class Windows(NamedTuple):
     history_seconds: float
 
 
+def refuse_if_unavailable(reason: bytes | None) -> None:
+    """Raise if the store gives a reason why it must not be served from."""
+    if reason:
+        raise StoreUnavailable(f"feeds are unavailable: {reason.decode()}")
+
+
 class Store:
     """The Redis at `redis_url`, or else an embedded one on `data_dir`, or else a temporary one."""
 
@@ -36,6 +45,7 @@ class Store:
             self._embedded = EmbeddedRedis(settings.data_dir)
             url = self._embedded.url
         self.url = url
+        self.is_temporary = not settings.redis_url and settings.data_dir is None
         self.redis = connect(url, settings)
         try:
             self.prepare()
@@ -78,9 +88,36 @@ class Store:
         with redis_errors():
             return self._scripts[script](args=arguments)
 
+    def is_fed_by_kafka(self) -> bool:
+        """Whether workers with Kafka have used this store."""
+        with redis_errors():
+            return bool(self.redis.hexists(self.key("meta"), "kafka"))
+
+    def require_whole(self) -> None:
+        """Refuse to pass off part of the state as all of it."""
+        with redis_errors():
+            live_seconds, reason = self.redis.hmget(self.key("site"), "live_seconds", "unavailable")
+        refuse_if_unavailable(reason if live_seconds else b"Redis is empty")
+
     def tidy(self, now: float) -> bool:
         """Take one small step of erasure and one of expiry. Return whether more may be left."""
         return bool(self.run("erase", now) | self.run("expire", now))
+
+    @contextmanager
+    def keeping(self, key: str, token: str, lease_ms: int) -> Iterator[None]:
+        """Renew a lease in the background. It lapses soon after this process dies or freezes."""
+        done, lease = threading.Event(), {"key": key, "token": token, "ms": lease_ms}
+
+        def renew() -> None:
+            while not done.wait(lease_ms / 4_000):
+                with suppress(StoreError):
+                    self.run("renew", 0, lease)
+
+        threading.Thread(target=renew, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
 
     def note(self, name: str, value: str) -> None:
         """Keep a small note, such as how far an import has come."""

@@ -1,6 +1,7 @@
 """Events into the store."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import count, filterfalse
 from typing import Any
 
 import msgspec
@@ -30,6 +31,7 @@ class _Call(msgspec.Struct):
     sent_at: float
     offsets: list[tuple[str, int, int]] = []
     rejected: int = 0
+    marks: str = "due"
     voters: list[str] = []
     voted: list[str] = []
     posts: list[tuple[str, str, str, str]] = []
@@ -59,6 +61,7 @@ def write(
             (partition, stored, reached if is_last else NO_OFFSET)
             for partition, (stored, reached) in (offsets or {}).items()
         ]
+        call.marks = "active" if store.is_temporary else "due"  # no one reads its stored feeds
         call.rejected = rejected if is_last else 0
         if not store.run("apply", now, call, entries):
             raise Rewound("Redis holds other Kafka offsets than this worker had reached")
@@ -67,13 +70,18 @@ def write(
     return len(events) - len(current)
 
 
-def screen_pending(store: Store, events: list[Event]) -> tuple[list[Event], list[Rejection]]:
-    """Refuse votes for unknown posts while the limit on such votes is reached."""
+def screen_pending(
+    store: Store, events: list[Event], rejected: Sequence[Rejection] = ()
+) -> tuple[list[Event], list[Rejection]]:
+    """Refuse votes for unknown posts while the limit on such votes is reached.
+
+    The refusals join those of the batch's events that were `rejected` already.
+    """
     limit = store.settings.max_pending_votes
     with redis_errors():
         room = limit - int(store.redis.hget(store.key("meta"), "pending_votes") or 0)
         if room >= len(events):
-            return events, []
+            return events, list(rejected)
         ids = list({event.post_id for event in events if type(event) is Vote})
         lookups = store.redis.pipeline(transaction=False)
         for post_id in ids:
@@ -81,8 +89,9 @@ def screen_pending(store: Store, events: list[Event]) -> tuple[list[Event], list
         known = {post_id for post_id, exists in zip(ids, lookups.execute(), strict=True) if exists}
     known |= {event.post_id for event in events if type(event) is Post}
     reason = f"post_id: unknown, and {limit:,} votes already wait for their posts (max_pending_votes)"
-    kept, refused = [], []
-    for position, event in enumerate(events):
+    kept, refused = [], list(rejected)
+    taken = {rejection.position for rejection in rejected}
+    for event, position in zip(events, filterfalse(taken.__contains__, count()), strict=False):
         if type(event) is Vote and event.post_id not in known and (room := room - 1) < 0:
             refused.append(Rejection(event, reason, position))
         else:

@@ -132,7 +132,9 @@ local marks, marked_at = {}, tostring(input.sent_at)
 for user in pairs(due) do
   marks[#marks + 1], marks[#marks + 2] = marked_at, user
 end
-if #marks > 0 then call('ZADD', P .. 'due', 'NX', unpack(marks)) end
+if #marks > 0 then
+  call('ZADD', P .. input.marks, input.marks == 'due' and 'NX' or 'GT', unpack(marks))
+end
 for _, offsets in ipairs(input.offsets) do
   if offsets[3] >= 0 then call('HSET', P .. 'offsets', offsets[1], offsets[3]) end
 end

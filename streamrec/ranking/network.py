@@ -1,0 +1,80 @@
+"""The blend's weights: a linear model with one small hidden layer beside it."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from streamrec.ranking.signals import PRIOR
+from streamrec.ranking.tables import Array
+
+HIDDEN = 32
+_BATCH = 128
+_LEARNING_RATE = 0.004
+_PRIOR_VOTES = 30.0  # how many upvotes the starting weights are worth
+
+
+class Weights(NamedTuple):
+    """Turns signals into log odds of an upvote."""
+
+    linear: Array
+    inner: Array
+    bias: Array
+    outer: Array
+    typical: Array
+    """The mean signals of an upvoted post, which stand in for the user in the shortlist."""
+
+    @classmethod
+    def starting(cls) -> Self:
+        """Sensible linear weights. The hidden layer is silent until it has learned."""
+        inner = np.random.default_rng(0).normal(0, 0.2, (len(PRIOR), HIDDEN)).astype(np.float32)
+        silent = np.zeros(HIDDEN, np.float32)
+        return cls(PRIOR, inner, silent, silent, np.zeros_like(PRIOR))
+
+    def hidden(self, signals: Array) -> Array:
+        """The hidden layer's output for each row of signals."""
+        layer: Array = signals @ self.inner
+        layer += self.bias
+        return np.maximum(layer, 0, out=layer)
+
+    def logits(self, signals: Array, hidden: Array | None = None) -> Array:
+        """One number for each row of signals."""
+        hidden = self.hidden(signals) if hidden is None else hidden
+        return signals @ self.linear + hidden @ self.outer  # type: ignore[no-any-return]
+
+
+def fit_weights(
+    weights: Weights, signals: Array, offsets: Array, *, votes: int, steps: int, seed: int
+) -> Weights:
+    """Continue training by Adam on a sampled softmax.
+
+    Each sample is an upvoted post followed by others, whose offsets correct for their sampling
+    odds. The fewer `votes` the site has, the harder the weights are pulled to the starting ones.
+    """
+    random = np.random.default_rng(seed)
+    fitted = Weights(*(array.copy() for array in weights[:4]), signals[:, 0].mean(axis=0))
+    start, pull = Weights.starting(), _PRIOR_VOTES / votes
+    means, squares = ([np.zeros_like(array) for array in fitted[:4]] for _ in range(2))
+    order = np.resize(random.permutation(len(signals)), (steps, _BATCH))
+    for step, batch in enumerate(order, 1):
+        rate = _LEARNING_RATE * min(step / 3, 1) * (1 - (step - 1) / steps)
+        gradients = _gradients(fitted, signals[batch], offsets[batch])
+        for i, gradient in enumerate(gradients):
+            gradient += pull * (fitted[i] - start[i])
+            means[i] += 0.2 * (gradient - means[i])
+            squares[i] += 0.02 * (gradient * gradient - squares[i])
+            spread = np.sqrt(squares[i] / (1 - 0.98**step)) + 1e-6
+            fitted[i][...] -= rate * means[i] / (1 - 0.8**step) / spread
+    return fitted
+
+
+def _gradients(weights: Weights, signals: Array, offsets: Array) -> list[Array]:
+    rows = signals.reshape(-1, signals.shape[-1])
+    hidden = weights.hidden(rows)
+    logits = weights.logits(rows, hidden).reshape(offsets.shape) + offsets
+    errors = np.exp(logits - logits.max(axis=1, keepdims=True))
+    errors /= errors.sum(axis=1, keepdims=True)
+    errors[:, 0] -= 1
+    errors = errors.ravel() / len(offsets)
+    active = (hidden > 0) * errors[:, None]
+    inner, bias = rows.T @ active * weights.outer, active.sum(axis=0) * weights.outer
+    return [errors @ rows, inner, bias, errors @ hidden]

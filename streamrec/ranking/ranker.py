@@ -1,0 +1,126 @@
+"""A feed: a strategy's scores under the feed rules."""
+
+import math
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from streamrec.ranking import rules
+from streamrec.ranking.policy import SUBSCRIPTION_BONUS
+from streamrec.ranking.reasons import WORDS, Reason
+from streamrec.ranking.records import Reader
+from streamrec.ranking.request import Request
+from streamrec.ranking.site import Site
+from streamrec.ranking.strategies import BY_NAME, Blend
+from streamrec.ranking.tables import FIRST_NAME, Array
+
+_MOST_FAVOURITES = 8
+_REASONS = len(Reason)
+
+
+class FeedItem(msgspec.Struct, frozen=True, gc=False):
+    """A recommended post. Scores compare only within one feed."""
+
+    post_id: str
+    score: float
+    reason: str
+
+
+class Favourite(msgspec.Struct, gc=False):
+    """How the read function treats a community when it fills a page from hot."""
+
+    bonus: float
+    rate: float
+
+
+class Ranked(NamedTuple):
+    """A feed as arrays, best first."""
+
+    rows: Array
+    scores: Array
+    reasons: Array
+
+
+class _Words(dict[int, str]):
+    """The words for each pair of a tag and a reason."""
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+
+    def __missing__(self, key: int) -> str:
+        name = self._site.name_of(key // _REASONS)
+        self[key] = words = WORDS[Reason(key % _REASONS)].format(community=name, domain=name)
+        return words
+
+
+class Ranker:
+    """Ranks one site's posts. It is not safe to share between threads."""
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.blend = Blend(site)
+        self.strategies = {name: kind(site) for name, kind in BY_NAME.items()} | {"blend": self.blend}
+        self._request = Request(site)
+        self._words = _Words(site)
+
+    def rank(self, reader: Reader, strategy: str, limit: int, now: float, depth: int = 0) -> Ranked:
+        """The reader's best posts. A larger `depth` scores more candidates than usual."""
+        request = self._request
+        request.begin(reader, now)
+        scorer = self.strategies[strategy if request.has_history else "hot"]
+        depth = max(depth, limit + len(reader.shown_links))
+        while True:
+            scorer.propose(request, depth)
+            rows = request.candidates()
+            ranked = self._arrange(rows, *scorer.score(request, rows), limit)
+            if len(ranked.rows) == limit or depth >= len(scorer.shortlist(now).rows):
+                return ranked
+            depth *= 8
+
+    def ids(self, ranked: Ranked) -> list[str]:
+        """The ids of a feed's posts."""
+        return list(map(self.site.rows.keys_in_order.__getitem__, ranked.rows.tolist()))
+
+    def items(self, ranked: Ranked, ids: list[str] | None = None) -> list[FeedItem]:
+        """A feed with its reasons in words. Pass its `ids` if they are at hand."""
+        posts, rows = self.site.tables.posts, ranked.rows
+        is_domain = ranked.reasons == Reason.DOMAIN.value
+        tags = np.where(is_domain, posts["domain"][rows], posts["community"][rows]).astype(np.int64)
+        words = map(self._words.__getitem__, (tags * _REASONS + ranked.reasons).tolist())
+        return list(map(FeedItem, ids or self.ids(ranked), ranked.scores.tolist(), words))
+
+    def favourites(self, strategy: str) -> dict[str, Favourite]:
+        """The main communities of the user who was ranked last."""
+        request, site = self._request, self.site
+        taste, tags = request.taste, request.tables.tags
+        touched = taste.touched_tags[: taste.summary["tags"][0]]
+        touched = touched[touched >= FIRST_NAME]
+        weights = taste.tags["long"][touched]
+        totals, favourites = request.tables.totals[0], dict[str, Favourite]()
+        for weight, tag in sorted(zip(weights.tolist(), touched.tolist(), strict=True), reverse=True):
+            if weight == 0 or len(favourites) == _MOST_FAVOURITES:
+                break
+            if not site.is_community(tag):
+                continue
+            usual = sum(tags[tag].item()) / (totals["ups"] + totals["posts"])
+            bonus = 0 if strategy == "hot" else 0.5 * math.log1p(weight / usual)
+            bonus += SUBSCRIPTION_BONUS * bool(request.slate.stances["subscribed"][tag])
+            rate = rules.place_rate(taste, request.slate, tag)
+            favourites[site.name_of(tag)] = Favourite(round(bonus, 2), round(rate, 2))
+        return favourites
+
+    def last_active_at(self) -> float:
+        """The time of the latest vote or post of the user who was ranked last."""
+        tables = self._request.tables
+        return float(tables.entries["time"][tables.users["newest"][self._request.user]])
+
+    def _arrange(self, rows: Array, scores: Array, reasons: Array, limit: int) -> Ranked:
+        request, sort_keys = self._request, np.empty(len(rows))
+        tables, taste, slate, shown = request.tables, request.taste, request.slate, request.shown_links()
+        links = np.zeros((2 << (len(rows) + len(shown) + len(taste.rows)).bit_length(), 2), np.int64)
+        rules.adjust(tables, taste, slate, shown, links, rows, scores, reasons, sort_keys)
+        order = sort_keys.argsort()[: np.count_nonzero(sort_keys < np.inf)]
+        rules.spread(tables, taste, slate, rows, order, min(limit, len(order)))
+        order = order[:limit]
+        return Ranked(rows[order], scores[order], reasons[order])

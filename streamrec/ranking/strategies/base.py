@@ -1,0 +1,74 @@
+"""The interface of a strategy, and plain hot."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from streamrec.ranking.hot import SECONDS_PER_POINT, hot_scores
+from streamrec.ranking.reasons import Reason
+from streamrec.ranking.request import Request
+from streamrec.ranking.shortlist import Shortlist
+from streamrec.ranking.site import Site
+from streamrec.ranking.tables import Array
+
+
+class Strategy(ABC):
+    """Proposes candidates and scores them. The feed rules are applied around it."""
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self._shortlist: Shortlist | None = None
+
+    def shortlist(self, now: float) -> Shortlist:
+        """The live posts by `merit`, rebuilt when it has gone stale."""
+        if self._shortlist is None or self._shortlist.is_stale(now):
+            self._shortlist = Shortlist(self.site, now, lambda rows: self.merit(rows, now))
+        return self._shortlist
+
+    def merit(self, rows: Array, now: float) -> Array:
+        """How good each post is for no one in particular."""
+        posts = self.site.tables.posts
+        return hot_scores(posts["ups"][rows] - posts["downs"][rows], posts["created"][rows])
+
+    @abstractmethod
+    def propose(self, request: Request, depth: int) -> None:
+        """Gather candidates that should hold the user's best `depth` posts."""
+
+    @abstractmethod
+    def score(self, request: Request, rows: Array) -> tuple[Array, Array]:
+        """Each post's score, in points of hot score, and its reason's code."""
+
+
+class Hot(Strategy):
+    """Reddit's hot ranking."""
+
+    def propose(self, request: Request, depth: int) -> None:
+        shortlist = self.shortlist(request.now)
+        request.gather(shortlist, 2 * depth, depth)
+        voted_on = shortlist.voted_on()
+        request.consider(voted_on, len(voted_on))
+
+    def score(self, request: Request, rows: Array) -> tuple[Array, Array]:
+        return self.merit(rows, request.now), np.full(len(rows), Reason.HOT, np.int8)
+
+
+class Favouring(Hot):
+    """The shape of the paper's approaches: a set of posts by hot, then the rest by hot."""
+
+    reason: Reason
+
+    @abstractmethod
+    def favours(self, request: Request, rows: Array) -> Array:
+        """Whether each post is in the user's set."""
+
+    def propose(self, request: Request, depth: int) -> None:
+        super().propose(request, depth)
+        rows = self.shortlist(request.now).rows
+        request.consider(rows[self.favours(request, rows)], 2 * depth)
+
+    def score(self, request: Request, rows: Array) -> tuple[Array, Array]:
+        scores, reasons = super().score(request, rows)
+        favoured = self.favours(request, rows)
+        scores[favoured] += self.site.live_seconds / SECONDS_PER_POINT + 10  # above all the rest
+        reasons[favoured] = self.reason
+        return scores, reasons

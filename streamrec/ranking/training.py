@@ -1,0 +1,83 @@
+"""When each model is due, and the work that renews it."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from streamrec.ranking.clusters import Centroids, fit_centroids, rarities
+from streamrec.ranking.network import Weights, fit_weights
+from streamrec.ranking.ranker import Ranker
+from streamrec.ranking.samples import copy_history, draw_samples
+from streamrec.ranking.tables import Array
+
+Arrays = dict[str, Array]
+"""A model as plain arrays, with its `progress`: the site's count of posts or votes at its fit."""
+
+MODELS = ("clusters", "weights")
+
+_MOST_NEW_POSTS = 20_000
+_RARITY_POSTS = 100_000
+_LEAST_SAMPLES = 50
+_SAMPLES_PER_VOTE = 4
+_MOST_SAMPLES = 20_000
+
+
+class Trainer:
+    """Renews a ranker's models. It counts events, not seconds, so it needs no clock."""
+
+    def __init__(self, ranker: Ranker, clusters: int) -> None:
+        self._ranker, self._clusters = ranker, clusters
+        self._fitted_at = dict.fromkeys(MODELS, 0)
+
+    def is_due(self, name: str, progress: int) -> bool:
+        """Whether enough has happened for a refit. The step grows with a refit's cost."""
+        if name == "clusters":
+            posts = len(self._ranker.site.rows)
+            step = max(min(posts // 10, 256), posts // 200, 1)
+        else:
+            entries = len(self._ranker.site.entries)
+            step = max(min(entries // 5, 1_000), entries // 200, 100)
+        return progress - self._fitted_at[name] >= step
+
+    def plan(self, name: str, progress: int) -> Callable[[], Arrays]:
+        """Copy what a refit needs, and return the refit, which can run while the site moves on."""
+        planner = self._plan_clusters if name == "clusters" else self._plan_weights
+        fit = planner(progress - self._fitted_at[name], progress)
+        return lambda: fit() | {"progress": np.array(progress)}
+
+    def adopt(self, name: str, arrays: Arrays) -> None:
+        """Start ranking with a model."""
+        parts = dict(arrays)
+        self._fitted_at[name] = int(parts.pop("progress"))
+        if name == "clusters":
+            self._ranker.site.use_centroids(Centroids(**parts))
+        else:
+            self._ranker.blend.weights = Weights(**parts)
+
+    def _plan_clusters(self, new_posts: int, seed: int) -> Callable[[], Arrays]:
+        site = self._ranker.site
+        latest, model = site.posts[-_RARITY_POSTS:], site.centroids
+        latest = latest.take(np.flatnonzero(latest["created"]))
+
+        def fit() -> Arrays:
+            if not len(latest):
+                return model.arrays()
+            new = latest[-min(new_posts, _MOST_NEW_POSTS) :]
+            return fit_centroids(model, new, rarities(latest), self._clusters, seed).arrays()
+
+        return fit
+
+    def _plan_weights(self, new_votes: int, seed: int) -> Callable[[], Arrays]:
+        """After a backlog the fit is longer, so that it catches up at once."""
+        history, weights = copy_history(self._ranker.site), self._ranker.blend.weights
+        wanted = _SAMPLES_PER_VOTE * new_votes
+
+        def fit() -> Arrays:
+            count = min(max(wanted, 2_000), _MOST_SAMPLES)
+            signals, offsets, votes = draw_samples(history, count, seed)
+            if len(signals) < _LEAST_SAMPLES:
+                return weights._asdict()
+            steps = min(max(wanted // 128, 30), 1_000)
+            return fit_weights(weights, signals, offsets, votes=votes, steps=steps, seed=seed)._asdict()
+
+        return fit
