@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from functools import cached_property
 
-from streamrec.errors import StoreUnavailable
+from streamrec.errors import InvalidArgument, StoreUnavailable
 from streamrec.events import DAY_SECONDS, Event
 from streamrec.settings import Settings
 from streamrec.store import Store
@@ -38,6 +38,11 @@ class Inlet:
         if self._settings.kafka:
             self.producer.write(events)
             return
+        if self.store.is_fed_by_kafka():
+            raise InvalidArgument(
+                "this Redis is filled from Kafka, and a rebuild would lose events that went around "
+                "the log. Pass --kafka or set STREAMREC_KAFKA."
+            )
         events, refused = screen_pending(self.store, events)
         write(self.store, events, time.time())
         if refused:

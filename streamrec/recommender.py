@@ -39,6 +39,7 @@ class Recommender:
             raise InvalidArgument("kafka: a Recommender uses none; send events with a Producer")
         self._clock = clock
         self._store = Store(Settings(**settings))
+        self._store.keeps_feeds = bool(settings.get("redis_url") or settings.get("data_dir"))
         self._mirror = Mirror(self._store)
         self._reads = ReadListener(self._store)
 
@@ -59,7 +60,7 @@ class Recommender:
         for name in MODELS:
             if mirror.train(now, name):
                 mirror.catch_up(now)
-        if not store.is_temporary and not store.is_fed_by_kafka():  # else the workers publish them
+        if store.keeps_feeds:
             with mirror.lock:
                 self._reads.poll(now)
             while (batch := refresh_feeds(mirror, now, 200)).feeds:

@@ -45,7 +45,8 @@ class Store:
             self._embedded = EmbeddedRedis(settings.data_dir)
             url = self._embedded.url
         self.url = url
-        self.is_temporary = not settings.redis_url and settings.data_dir is None
+        self.keeps_feeds = True
+        """Whether events make stored feeds due. No one could read a library's temporary store."""
         self.redis = connect(url, settings)
         try:
             self.prepare()

@@ -67,6 +67,7 @@ def refresh_feeds(mirror: Mirror, now: float, limit: int, *, spare: bool = True)
     store, settings = mirror.store, mirror.store.settings
     terms = {
         "limit": limit,
+        "publishes": bool(settings.kafka),
         "spare": _SPARE_BATCH if spare else 0,
         "lease_seconds": settings.lease_seconds,
         "refresh_seconds": settings.refresh_seconds,

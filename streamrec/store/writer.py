@@ -61,7 +61,7 @@ def write(
             (partition, stored, reached if is_last else NO_OFFSET)
             for partition, (stored, reached) in (offsets or {}).items()
         ]
-        call.marks = "active" if store.is_temporary else "due"  # no one reads its stored feeds
+        call.marks = "due" if store.keeps_feeds else "active"
         call.rejected = rejected if is_last else 0
         if not store.run("apply", now, call, entries):
             raise Rewound("Redis holds other Kafka offsets than this worker had reached")

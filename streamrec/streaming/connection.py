@@ -7,6 +7,8 @@ from aiokafka.helpers import create_ssl_context
 from streamrec.errors import InvalidArgument
 from streamrec.settings import Settings
 
+METADATA_AGE_MS = 5_000  # how soon new partitions are noticed
+
 
 def client_options(settings: Settings) -> dict[str, Any]:
     """Keyword arguments for any aiokafka client."""

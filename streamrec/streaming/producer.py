@@ -14,7 +14,7 @@ from aiokafka.errors import KafkaError
 from streamrec.errors import LogError
 from streamrec.events import KINDS_BY_TOPIC, Event, Post, PostDeleted
 from streamrec.settings import DEFAULT_HISTORY_DAYS, Settings
-from streamrec.streaming.connection import client_options
+from streamrec.streaming.connection import METADATA_AGE_MS, client_options
 from streamrec.streaming.topics import ensure_topics
 from streamrec.validation import Rejection, validate
 
@@ -30,6 +30,7 @@ async def start_producer(settings: Settings) -> AIOKafkaProducer:
     producer = AIOKafkaProducer(
         **client_options(settings),
         acks="all",
+        metadata_max_age_ms=METADATA_AGE_MS,
         compression_type="lz4",
         max_batch_size=500_000,
         max_request_size=_MAX_REQUEST_BYTES,

@@ -24,8 +24,11 @@ local function lease(user, marked_at)
   leased[#leased + 1] = {user, marked_at, published, has_history(user), preferences, seen}
 end
 
-if call('HEXISTS', P .. 'site', 'unavailable') == 0 then
-  local due = call('ZRANGE', P .. 'due', 0, input.limit + math.min(call('ZCARD', P .. 'leased'), 2000), 'WITHSCORES')
+-- Where workers publish to Kafka, a process that cannot must leave the marks to them.
+local may_lease = input.publishes or call('HEXISTS', P .. 'meta', 'kafka') == 0
+if may_lease and call('HEXISTS', P .. 'site', 'unavailable') == 0 then
+  local busy = math.min(call('ZCARD', P .. 'leased'), 2000)
+  local due = call('ZRANGE', P .. 'due', 0, input.limit + busy, 'WITHSCORES')
   for i = 1, #due, 2 do
     if #leased >= input.limit or seen_budget <= 0 then break end
     lease(due[i], tonumber(due[i + 1]) .. '')

@@ -1,0 +1,59 @@
+"""Running a long-lived command until it is told to stop."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import sys
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any, NoReturn
+
+import uvloop
+
+from streamrec.errors import StreamrecError
+from streamrec.settings import Settings
+from streamrec.store import Store
+
+_STOP_SECONDS = 7
+
+logger = logging.getLogger(__name__)
+
+
+def run_service(settings: Settings, serve: Callable[[Store], Coroutine[Any, Any, None]]) -> NoReturn:
+    """Open the store and run until the coroutine ends or SIGINT or SIGTERM comes.
+
+    It exits without joining threads: a model's fit may be under way, and nothing is lost with it.
+    """
+    loop, status = uvloop.new_event_loop(), 0
+    asyncio.set_event_loop(loop)
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)  # a full collection walks millions of ids
+    with Store(settings) as store:
+        task = loop.create_task(serve(store))
+
+        def stop() -> None:
+            if not task.cancelling():
+                task.cancel()
+                loop.call_later(_STOP_SECONDS, os._exit, 0)
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(number, stop)
+        try:
+            with suppress(asyncio.CancelledError):
+                loop.run_until_complete(task)
+        except (StreamrecError, OSError) as error:
+            print(f"streamrec: {error}", file=sys.stderr)
+            status = 2
+        except Exception:
+            logger.exception("stopping on an unexpected error")
+            status = 1
+        logging.disable()  # threads that are still running lose Redis next
+    sys.stdout.flush()
+    os._exit(status)
+
+
+def exit_quietly_on_sigterm() -> None:
+    """For the time before `run_service`, when there is nothing to finish."""
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))

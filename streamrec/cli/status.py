@@ -1,0 +1,35 @@
+"""`streamrec status`."""
+
+from argparse import ArgumentParser, Namespace
+
+import msgspec
+
+from streamrec.settings import Settings
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run(options: Namespace, settings: Settings) -> int:
+    """The exit status is 1 if there is a problem."""
+    from streamrec.store import Store
+    from streamrec.store.status import read_status
+
+    with Store(settings) as store:
+        status = read_status(store, needs_worker=store.is_fed_by_kafka())
+    if options.json:
+        print(msgspec.json.encode(status).decode())
+        return int(bool(status.problems))
+    print(f"{'health':17}{'; '.join(status.problems) or 'ok'}")
+    for name, value in msgspec.structs.asdict(status).items():
+        if isinstance(value, int):
+            print(f"{name.replace('_', ' '):17}{value:,}")
+    for model, age in status.model_age_seconds.items():
+        print(f"{model + ' age':17}{age:,.0f} s")
+    print(f"{'workers':17}{len(status.workers)}")
+    for worker in status.workers:
+        p50, p99 = worker.vote_to_feed_p50_seconds, worker.vote_to_feed_p99_seconds
+        delays = "no feed yet" if p50 is None else f"vote to feed p50 {p50:.3f} s, p99 {p99:.3f} s"
+        print(f"  {worker.name}: {delays}")
+    return int(bool(status.problems))

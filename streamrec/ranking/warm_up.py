@@ -1,0 +1,20 @@
+"""Compiles or loads every loop, so that no feed has to wait for that."""
+
+from streamrec.events import Post, Vote
+from streamrec.ranking.offline import OfflineSite
+from streamrec.ranking.samples import copy_history, draw_samples
+
+
+def warm_up() -> None:
+    """Rank a site of two posts. The first call in an installation takes some seconds."""
+    offline = OfflineSite(live_seconds=10)
+    offline.add([Post("a", "a", 1), Post("b", "b", 1)], [Vote("u", "a", 1, 2)] * 2_000, now=3)
+    offline.site.use_centroids(offline.site.centroids)
+    for strategy in ("blend", "hot"):
+        offline.ranker.rank(offline.reader("u"), strategy, 1, now=3)
+    offline.ranker.favourites("blend")
+    draw_samples(copy_history(offline.site), 1, seed=0)
+
+
+if __name__ == "__main__":
+    warm_up()

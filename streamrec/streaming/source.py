@@ -1,0 +1,168 @@
+"""Fills the agents' channels from Kafka. Redis's offsets are the true ones."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRebalanceListener, TopicPartition
+from aiokafka.errors import KafkaError, NoOffsetForPartitionError
+
+from streamrec.errors import LogError, StoreUnavailable
+from streamrec.events import DAY_SECONDS, KINDS_BY_TOPIC
+from streamrec.store import Store, progress
+from streamrec.store.writer import NO_OFFSET, Rewound
+from streamrec.streaming.agents import Submit
+from streamrec.streaming.audit import Audit, MissingRecords, offset_name
+from streamrec.streaming.batches import Batch
+from streamrec.streaming.connection import METADATA_AGE_MS, client_options
+from streamrec.streaming.producer import start_producer
+from streamrec.streaming.topics import ensure_topics
+
+_FETCH_MESSAGES = 4_000
+_LEAST_ROUND_SECONDS = 0.015  # lets a trickle of votes share the fixed cost of a round
+_CLOSE_SECONDS = 1.5
+
+logger = logging.getLogger(__name__)
+
+
+class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
+    """One member of the workers' consumer group."""
+
+    def __init__(
+        self, store: Store, consumer: AIOKafkaConsumer, producer: AIOKafkaProducer, audit: Audit
+    ) -> None:
+        self.producer = producer
+        self.lag = 0
+        self.posts_lag = 1
+        self.is_behind = False
+        self._store, self._consumer, self._audit = store, consumer, audit
+        self._topics = {store.settings.topic(name): name for name in KINDS_BY_TOPIC}
+        self._reached: dict[TopicPartition, int] = {}
+        self._must_seek = True
+        consumer.subscribe(list(self._topics), listener=self)
+
+    def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
+        """A batch in flight may finish or fail: the store's offsets fence it either way."""
+        self._must_seek = True
+
+    def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
+        self._must_seek = True
+
+    async def run(self, submit: Submit, alive: Callable[[], None]) -> None:
+        """Apply the log until cancelled. After any passing failure, start again from Redis."""
+        while True:
+            try:
+                await self._seek()
+                await self._pump(submit, alive)
+            except MissingRecords:
+                raise
+            except (NoOffsetForPartitionError, Rewound) as error:
+                logger.debug("seeking to the store's offsets: %s", error)
+            except (StoreUnavailable, LogError, KafkaError) as error:
+                logger.warning("%s; trying again from the store's offsets", error or repr(error))
+                await asyncio.sleep(0.5)
+
+    async def measure(self) -> None:
+        """Update the lag, and commit the store's offsets to Kafka for the usual lag tools."""
+        ends = await self._audit.ends()
+        stored = await asyncio.to_thread(progress.read_offsets, self._store)
+        lags = {p: max(end - stored.get(offset_name(p), 0), 0) for p, end in ends.items()}
+        self.lag = sum(lags.values())
+        self.posts_lag = sum(lag for p, lag in lags.items() if self._topics[p.topic] == "posts")
+        mine = {p: stored.get(offset_name(p), 0) for p in self._consumer.assignment()}
+        if mine and not self._must_seek:
+            with suppress(KafkaError):  # a rebalance is under way; the next commit will do
+                await self._consumer.commit(mine)
+        if await asyncio.to_thread(progress.finish_rebuild, self._store, time.time()):
+            logger.info("Redis has been rebuilt from Kafka")
+
+    async def _seek(self) -> None:
+        await asyncio.to_thread(self._store.prepare)
+        await self._audit.reconcile(accept_gaps=False)
+        stored = await asyncio.to_thread(progress.read_offsets, self._store)
+        self._must_seek = False
+        self._reached = {p: stored.get(offset_name(p), NO_OFFSET) for p in self._consumer.assignment()}
+        for partition, offset in self._reached.items():
+            self._consumer.seek(partition, max(offset, 0))
+
+    async def _pump(self, submit: Submit, alive: Callable[[], None]) -> None:
+        """Fetch the next round while the last is applied. Return when a seek is needed."""
+        applying: asyncio.Future[Any] = asyncio.gather()
+        checked_at = time.monotonic()
+        try:
+            while not self._must_seek:
+                started = time.monotonic()
+                fetched = await self._consumer.getmany(timeout_ms=200, max_records=_FETCH_MESSAGES)
+                await _settled(applying)
+                alive()
+                if self._must_seek:
+                    return
+                self.is_behind = sum(map(len, fetched.values())) >= _FETCH_MESSAGES // 2
+                if started > checked_at + 1:
+                    checked_at = started
+                    for partition in self._reached.keys() - fetched.keys():
+                        fetched[partition] = []
+                batches = await self._batches(fetched)
+                applying = asyncio.gather(*map(submit, batches), return_exceptions=True)
+                pause = 0 if self.is_behind else started + _LEAST_ROUND_SECONDS - time.monotonic()
+                await asyncio.sleep(max(pause, 0))
+        finally:
+            await asyncio.wait([applying])
+
+    async def _batches(self, fetched: dict[TopicPartition, list[Any]]) -> list[Batch]:
+        """An idle partition's empty batch notices a rewind, and steps over transaction markers."""
+        messages: dict[str, list[Any]] = {}
+        offsets: dict[str, dict[str, tuple[int, int]]] = {}
+        for partition, records in fetched.items():
+            reached = records[-1].offset + 1 if records else await self._consumer.position(partition)
+            topic = self._topics[partition.topic]
+            messages.setdefault(topic, []).extend(records)
+            offsets.setdefault(topic, {})[offset_name(partition)] = self._reached[partition], reached
+            self._reached[partition] = reached
+        return [] if self._must_seek else [Batch(t, messages[t], offsets[t]) for t in messages]
+
+
+async def _settled(applying: asyncio.Future[Any]) -> None:
+    for result in await asyncio.shield(applying):
+        if isinstance(result, BaseException):
+            raise result
+
+
+@asynccontextmanager
+async def open_source(store: Store, *, accept_gaps: bool) -> AsyncIterator[KafkaSource]:
+    """Check the topics and the log, then join the group."""
+    settings = store.settings
+    await ensure_topics(settings, store.windows.history_seconds / DAY_SECONDS)
+    options = client_options(settings) | {
+        "enable_auto_commit": False,
+        "isolation_level": "read_committed",
+        "metadata_max_age_ms": METADATA_AGE_MS,
+    }
+
+    async def close(client: Any) -> None:
+        with suppress(TimeoutError, KafkaError):
+            await asyncio.wait_for(client.stop(), _CLOSE_SECONDS)
+
+    async with AsyncExitStack() as closing:
+        producer = await start_producer(settings)
+        closing.push_async_callback(close, producer)
+        probe = AIOKafkaConsumer(**options)
+        closing.push_async_callback(close, probe)
+        await probe.start()
+        audit = Audit(store, probe, producer)
+        await audit.reconcile(accept_gaps=accept_gaps)
+        consumer = AIOKafkaConsumer(
+            **options,
+            group_id=settings.topic("workers"),
+            auto_offset_reset="none",
+            session_timeout_ms=max(round(settings.lease_seconds * 1_000), 6_000),
+            heartbeat_interval_ms=1_000,
+            fetch_max_wait_ms=200,
+        )
+        closing.push_async_callback(close, consumer)
+        source = KafkaSource(store, consumer, producer, audit)
+        await consumer.start()
+        yield source
