@@ -3,6 +3,7 @@ import time
 import pytest
 
 from tests.fake_reddit import FakeReddit
+from tests.servers import STREAMREC, Process, eventually
 
 CREDENTIALS = {
     "STREAMREC_REDDIT_CLIENT_ID": "app",
@@ -60,3 +61,18 @@ def test_mistakes_are_explained_before_any_request(site, run):
     assert "not the name of a subreddit" in run("follow", "pics/top").stderr
     assert "--votes FILE" in run("hydrate").stderr
     assert site.requests == []
+
+
+def test_follow_goes_on_until_it_is_told_to_stop(site, redis_server, tmp_path):
+    urls = ["--api-url", site.url, "--token-url", f"{site.url}/token"]
+    options = ["--poll-seconds=1", "--redis-url", redis_server.url, *urls]
+    follower = Process(
+        [STREAMREC, "reddit", "follow", "pics", *options], tmp_path / "log", CREDENTIALS
+    )
+    try:
+        eventually(lambda: len(site.requests) > 2)
+        [new] = site.submit(1)
+        eventually(lambda: redis_server.client.zscore("streamrec:hot", new))
+    finally:
+        status = follower.stop()
+    assert status == 0

@@ -3,7 +3,6 @@
 import logging
 import os
 import re
-import signal
 import time
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from streamrec.cli.files import add_file_arguments, event_files
+from streamrec.cli.service import exit_quietly_on_sigterm
 from streamrec.errors import InvalidArgument, LogError, SourceError, StoreUnavailable
 from streamrec.events import Vote
 from streamrec.inlet import Inlet, open_inlet
@@ -87,7 +87,7 @@ def _follow(client: RedditClient, options: Namespace, settings: Settings) -> int
     subreddits = list(dict.fromkeys(map(_subreddit, options.subreddits)))
     if not subreddits:
         raise InvalidArgument("name at least one subreddit to follow")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    exit_quietly_on_sigterm()
     with open_inlet(settings) as inlet:
         while True:
             faults = [fault for name in subreddits if (fault := _poll(client, inlet, name))]
