@@ -34,7 +34,10 @@ __all__ = [
     "Vote",
 ]
 
-_LOADED_ON_USE = {"Recommender": "streamrec.recommender", "Producer": "streamrec.streaming.producer"}
+_LOADED_ON_USE = {
+    "Recommender": "streamrec.recommender",
+    "Producer": "streamrec.streaming.producer",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 
 from streamrec.errors import InvalidArgument, StoreUnavailable
@@ -23,17 +23,21 @@ class Inlet:
     @cached_property
     def store(self) -> Store:
         """The store, opened on first use."""
-        return self._store or self._closing.enter_context(Store(self._settings))
+        settings = self._settings
+        if not settings.redis_url:  # it only keeps notes here, and need not wait for a worker
+            settings = replace(settings, kafka=None)
+        return self._store or self._closing.enter_context(Store(settings))
 
     @cached_property
     def producer(self) -> Producer:
         """Kafka's producer, started on first use."""
         settings = asdict(self._settings)
         if self._settings.redis_url or self._store:
-            settings["history_days"] = self.store.windows.history_seconds / DAY_SECONDS
+            live_days, history_days = (seconds / DAY_SECONDS for seconds in self.store.windows)
+            settings |= {"live_days": live_days, "history_days": history_days}
         return self._closing.enter_context(Producer(**settings))
 
-    def write(self, events: list[Event]) -> None:
+    def write(self, events: list[Event], now: float | None = None) -> None:
         """Return once the events are safe."""
         if self._settings.kafka:
             self.producer.write(events)
@@ -44,7 +48,7 @@ class Inlet:
                 "the log. Pass --kafka or set STREAMREC_KAFKA."
             )
         events, refused = screen_pending(self.store, events)
-        write(self.store, events, time.time())
+        write(self.store, events, now or time.time())
         if refused:
             raise StoreUnavailable(f"{len(refused):,} votes were not kept: {refused[0].reason}")
 

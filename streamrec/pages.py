@@ -65,6 +65,8 @@ def describe(store: Store, items: list[FeedItem]) -> list[PageItem]:
             post, net = posts[item.post_id]
             names = post.community or None, post.domain or None, post.url or None
             described.append(
-                PageItem(item.post_id, post.title, *names, net, post.created_at, item.score, item.reason)
+                PageItem(
+                    item.post_id, post.title, *names, net, post.created_at, item.score, item.reason
+                )
             )
     return described

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Self
 from streamrec.errors import InvalidArgument
 from streamrec.events import Event
 from streamrec.ranking.ranker import FeedItem
-from streamrec.ranking.training import MODELS
 from streamrec.settings import MAX_FEED_DEPTH, STRATEGIES, Settings, check_choice, check_range
 from streamrec.store import Store
 from streamrec.store.lookups import HotItem, read_hot
@@ -57,16 +56,16 @@ class Recommender:
         mirror.catch_up(now)  # before expiry trims the log that it follows
         while store.tidy(now):
             pass
-        for name in MODELS:
-            if mirror.train(now, name):
-                mirror.catch_up(now)
+        mirror.train(now)
         if store.keeps_feeds:
             with mirror.lock:
                 self._reads.poll(now)
             while (batch := refresh_feeds(mirror, now, 200)).feeds:
                 release(mirror, batch, now)
 
-    def feed(self, user_id: str | int, limit: int = 25, strategy: str | None = None) -> list[FeedItem]:
+    def feed(
+        self, user_id: str | int, limit: int = 25, strategy: str | None = None
+    ) -> list[FeedItem]:
         """A user's best posts, ranked now. The default strategy is the setting's: `blend`."""
         now, strategy = self._clock(), strategy or self._store.settings.strategy
         check_choice("strategy", strategy, STRATEGIES)
@@ -78,10 +77,9 @@ class Recommender:
             return ranker.items(ranker.rank(reader, strategy, limit, now))
 
     def hot(self, community: str | None = None, limit: int = 25) -> list[HotItem]:
-        """The hottest live posts. Only a community's own list has its `subscribers_only` posts."""
+        """The hottest live posts. They are for anyone, so none is `subscribers_only`."""
         check_range("limit", limit, 0, float("inf"))
-        self._store.require_whole()
-        return read_hot(self._store, community, limit, self._clock(), private=True)
+        return read_hot(self._store, community, limit, self._clock())
 
     def close(self) -> None:
         """Disconnect, and stop the embedded store if this object started one."""

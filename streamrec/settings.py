@@ -3,13 +3,12 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from streamrec.errors import InvalidArgument
+from streamrec.events import DAY_SECONDS
 
 STRATEGIES = ("blend", "hot", "keywords", "voters", "attributes")
-DEFAULT_LIVE_DAYS = 7.0
-DEFAULT_HISTORY_DAYS = 90.0
 MAX_FEED_DEPTH = 1_000
 
 _CHOICES = {
@@ -28,6 +27,13 @@ _RANGES = {
     "lease_seconds": (1, 3_600),
     "refresh_seconds": (1, 86_400),
 }
+
+
+class Windows(NamedTuple):
+    """How long a post can be recommended, and how long it and its votes are kept."""
+
+    live_seconds: float = 7.0 * DAY_SECONDS
+    history_seconds: float = 90.0 * DAY_SECONDS
 
 
 def _setting(default: Any, meaning: str, *, parse: type = str, secret: bool = False) -> Any:
@@ -87,6 +93,18 @@ class Settings:
         for name, (low, high) in _RANGES.items():
             if getattr(self, name) is not None:
                 check_range(name, getattr(self, name), low, high)
+
+    def windows(self, present: Windows | None = None) -> Windows:
+        """The windows that are set here, and for the others the present or default ones."""
+        live, history = present or Windows()
+        live = self.live_days * DAY_SECONDS if self.live_days else live
+        history = self.history_days * DAY_SECONDS if self.history_days else history
+        if live > history:
+            raise InvalidArgument(
+                f"live_days ({live / DAY_SECONDS:g}) must be at most history_days "
+                f"({history / DAY_SECONDS:g}); set both"
+            )
+        return Windows(live, history)
 
     def topic(self, name: str) -> str:
         """The full name of a topic, such as `streamrec.votes`."""

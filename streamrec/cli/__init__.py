@@ -41,6 +41,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("streamrec").setLevel(logging.INFO)
+    for library in ("aiokafka", "faust", "mode"):  # their failures reach us as exceptions
+        logging.getLogger(library).setLevel(logging.CRITICAL)
     try:
         status: int = options.run(options, read_settings(options))
     except KeyboardInterrupt:

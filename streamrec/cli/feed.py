@@ -18,16 +18,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, settings: Settings) -> int:
     from streamrec.pages import feed_page
-    from streamrec.ranking.training import MODELS
     from streamrec.store import Store
     from streamrec.store.mirror import Mirror
 
     with Store(settings) as store:
         mirror, now = Mirror(store), time.time()
         if not store.is_fed_by_kafka():  # after an import, no worker may have trained yet
-            mirror.catch_up(now)
-            for name in MODELS:
-                mirror.train(now, name)
+            mirror.train(now)
         page = feed_page(mirror, options.user, options.limit, settings.strategy, now)
     if options.json:
         print(msgspec.json.encode({"user_id": options.user, "items": page.items}).decode())

@@ -9,12 +9,11 @@ from streamrec.cli.files import add_file_arguments, event_files, warn
 from streamrec.errors import InvalidArgument
 from streamrec.events import DAY_SECONDS
 from streamrec.inlet import open_inlet
-from streamrec.settings import DEFAULT_HISTORY_DAYS, DEFAULT_LIVE_DAYS, Settings
+from streamrec.settings import Settings, Windows
 from streamrec.sources.files import EventFile
 from streamrec.sources.importing import Importer, Tally
 from streamrec.sources.shift import find_offset, make_rereadable, shifted
 from streamrec.store import Store
-from streamrec.store.base import Windows
 
 _SHIFT_NOTE = "import-shift-seconds"
 
@@ -36,7 +35,7 @@ def run(options: Namespace, settings: Settings) -> int:
         raise InvalidArgument("name a file with --posts, --votes or both")
     with open_inlet(settings) as inlet, TemporaryDirectory(prefix="streamrec-") as scratch:
         needs_store = options.shift_to_now or settings.redis_url or not settings.kafka
-        windows = inlet.store.windows if needs_store else _windows(settings)
+        windows = inlet.store.windows if needs_store else settings.windows()
         offset = _offset(inlet.store, sources, Path(scratch)) if options.shift_to_now else 0
         if offset:
             print(f"Times are shifted by {offset / DAY_SECONDS:,.2f} days.")
@@ -53,14 +52,6 @@ def run(options: Namespace, settings: Settings) -> int:
     if importer.ids_disagree():
         warn("No vote names a post of the posts file. Do both files spell ids the same way?")
     return 1 if any(source.rejected for source in sources) else 0
-
-
-def _windows(settings: Settings) -> Windows:
-    """For a machine that reaches Kafka and has no Redis to ask."""
-    return Windows(
-        (settings.live_days or DEFAULT_LIVE_DAYS) * DAY_SECONDS,
-        (settings.history_days or DEFAULT_HISTORY_DAYS) * DAY_SECONDS,
-    )
 
 
 def _offset(store: Store, sources: list[EventFile], scratch: Path) -> int:

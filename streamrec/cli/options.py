@@ -25,4 +25,6 @@ def add_settings(parser: ArgumentParser) -> None:
 
 def read_settings(options: Namespace) -> Settings:
     """The settings among the parsed options."""
-    return Settings(**{setting.name: getattr(options, setting.name) for setting in fields(Settings)})
+    return Settings(
+        **{setting.name: getattr(options, setting.name) for setting in fields(Settings)}
+    )

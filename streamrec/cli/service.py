@@ -21,7 +21,9 @@ _STOP_SECONDS = 7
 logger = logging.getLogger(__name__)
 
 
-def run_service(settings: Settings, serve: Callable[[Store], Coroutine[Any, Any, None]]) -> NoReturn:
+def run_service(
+    settings: Settings, serve: Callable[[Store], Coroutine[Any, Any, None]]
+) -> NoReturn:
     """Open the store and run until the coroutine ends or SIGINT or SIGTERM comes.
 
     It exits without joining threads: a model's fit may be under way, and nothing is lost with it.

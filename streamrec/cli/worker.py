@@ -32,7 +32,9 @@ def run(options: Namespace, settings: Settings) -> int:
         async with worker.running(accept_gaps=options.accept_gaps):
             port = serve_probes(options.host, options.port, worker.health, registry)
             source = settings.kafka or "no broker"
-            logger.info("working with %s; metrics on http://%s:%d/metrics", source, options.host, port)
+            logger.info(
+                "working with %s; metrics on http://%s:%d/metrics", source, options.host, port
+            )
             await asyncio.Event().wait()
 
     run_service(settings, work)

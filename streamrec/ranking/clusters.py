@@ -81,7 +81,9 @@ def rarities(posts: Array) -> Array:
     return rarity
 
 
-def fit_centroids(model: Centroids, posts: Array, rarity: Array, count: int, seed: int) -> Centroids:
+def fit_centroids(
+    model: Centroids, posts: Array, rarity: Array, count: int, seed: int
+) -> Centroids:
     """Move up to `count` centroids towards new posts."""
     random = np.random.default_rng(seed)
     for batch in np.array_split(posts, -(-len(posts) // _BATCH)):

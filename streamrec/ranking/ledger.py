@@ -143,6 +143,14 @@ def set_votes(tables: Tables, users: Array, rows: Array, values: Array, times: A
 
 
 @kernel
+def drop_votes(tables: Tables, rows: Array) -> None:
+    """Remove every vote on these posts."""
+    for row in rows:
+        while tables.posts[row].newest:
+            _kill(tables, int(tables.posts[row].newest))
+
+
+@kernel
 def set_posts(tables: Tables, rows: Array, contents: Array) -> None:
     """Replace each post's content, keeping its votes."""
     for i in range(len(rows)):

@@ -60,7 +60,9 @@ class Ranker:
     def __init__(self, site: Site) -> None:
         self.site = site
         self.blend = Blend(site)
-        self.strategies = {name: kind(site) for name, kind in BY_NAME.items()} | {"blend": self.blend}
+        self.strategies = {name: kind(site) for name, kind in BY_NAME.items()} | {
+            "blend": self.blend
+        }
         self._request = Request(site)
         self._words = _Words(site)
 
@@ -98,7 +100,9 @@ class Ranker:
         touched = touched[touched >= FIRST_NAME]
         weights = taste.tags["long"][touched]
         totals, favourites = request.tables.totals[0], dict[str, Favourite]()
-        for weight, tag in sorted(zip(weights.tolist(), touched.tolist(), strict=True), reverse=True):
+        for weight, tag in sorted(
+            zip(weights.tolist(), touched.tolist(), strict=True), reverse=True
+        ):
             if weight == 0 or len(favourites) == _MOST_FAVOURITES:
                 break
             if not site.is_community(tag):
@@ -117,8 +121,15 @@ class Ranker:
 
     def _arrange(self, rows: Array, scores: Array, reasons: Array, limit: int) -> Ranked:
         request, sort_keys = self._request, np.empty(len(rows))
-        tables, taste, slate, shown = request.tables, request.taste, request.slate, request.shown_links()
-        links = np.zeros((2 << (len(rows) + len(shown) + len(taste.rows)).bit_length(), 2), np.int64)
+        tables, taste, slate, shown = (
+            request.tables,
+            request.taste,
+            request.slate,
+            request.shown_links(),
+        )
+        links = np.zeros(
+            (2 << (len(rows) + len(shown) + len(taste.rows)).bit_length(), 2), np.int64
+        )
         rules.adjust(tables, taste, slate, shown, links, rows, scores, reasons, sort_keys)
         order = sort_keys.argsort()[: np.count_nonzero(sort_keys < np.inf)]
         rules.spread(tables, taste, slate, rows, order, min(limit, len(order)))

@@ -40,10 +40,18 @@ class Request:
         if len(self._named):
             stances[self._named] = 0
         self._named = self.subscribed = _NO_ROWS
-        if preferences.handicaps or preferences.subscribed_communities or preferences.muted_communities:
+        if (
+            preferences.handicaps
+            or preferences.subscribed_communities
+            or preferences.muted_communities
+        ):
             handicapped, self.subscribed, muted = map(
                 self._tags,
-                (list(preferences.handicaps), preferences.subscribed_communities, preferences.muted_communities),
+                (
+                    list(preferences.handicaps),
+                    preferences.subscribed_communities,
+                    preferences.muted_communities,
+                ),
             )
             hours = np.array(list(preferences.handicaps.values()))
             stances["handicap"][handicapped] = hours * SCORE_PER_HOUR
@@ -74,7 +82,9 @@ class Request:
         rows = self.slate.rows[: self.slate.state["count"][0]]
         if muted := self.reader.preferences.muted_wordings:
             wordings = [self.site.wordings.get(row, "") for row in rows.tolist()]
-            rows = rows[np.array([not any(map(text.__contains__, muted)) for text in wordings], bool)]
+            rows = rows[
+                np.array([not any(map(text.__contains__, muted)) for text in wordings], bool)
+            ]
         return rows
 
     def shown_links(self) -> Array:

@@ -14,7 +14,13 @@ STANCE = np.dtype(
     [("handicap", "f8"), ("placed", "i4"), ("subscribed", "?"), ("muted", "?")], align=True
 )
 STATE = np.dtype(
-    [("user", "i8"), ("round", "i8"), ("count", "i8"), ("subscriptions", "i8"), ("live_after", "f8")],
+    [
+        ("user", "i8"),
+        ("round", "i8"),
+        ("count", "i8"),
+        ("subscriptions", "i8"),
+        ("live_after", "f8"),
+    ],
     align=True,
 )
 _SUBSCRIBED = int(Reason.SUBSCRIBED)
@@ -127,7 +133,9 @@ def place_rate(taste: Taste, slate: Slate, community: int) -> float:
 
 
 @kernel
-def spread(tables: Tables, taste: Taste, slate: Slate, rows: Array, order: Array, limit: int) -> None:
+def spread(
+    tables: Tables, taste: Taste, slate: Slate, rows: Array, order: Array, limit: int
+) -> None:
     """Reorder the first `limit` places so that no community crowds out the user's others."""
     stances = slate.stances
     for place in range(limit):

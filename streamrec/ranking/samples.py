@@ -49,7 +49,9 @@ class _Timeline(NamedTuple):
 
 def copy_history(site: Site) -> History:
     """The part of training that needs the site to stand still."""
-    posts, entries = (array.view(np.uint8).copy().view(array.dtype) for array in (site.posts, site.entries))
+    posts, entries = (
+        array.view(np.uint8).copy().view(array.dtype) for array in (site.posts, site.entries)
+    )
     return History(posts, entries, len(site.tables.users), len(site.tables.tags), site.live_seconds)
 
 
@@ -82,7 +84,9 @@ def draw_samples(history: History, count: int, seed: int) -> tuple[Array, Array,
     signals = np.zeros((len(sampled), 1 + RIVALS, len(SIGNALS)), np.float32)
     offsets = np.zeros((len(sampled), 1 + RIVALS), np.float32)
     cache = np.zeros((len(posts), POST_COLUMNS), np.float32)
-    taken = _replay(tables, new_taste(tables), cache, timeline, history.live_seconds, signals, offsets)
+    taken = _replay(
+        tables, new_taste(tables), cache, timeline, history.live_seconds, signals, offsets
+    )
     return signals[:taken], offsets[:taken], int(usable.sum())
 
 

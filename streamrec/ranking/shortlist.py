@@ -48,6 +48,10 @@ class Shortlist:
             or changes > max(len(self.rows) // 20, 400)
         )
 
+    def of_key(self, key: int) -> Array:
+        """The posts of one tag or author, best first."""
+        return self.pool[self.starts[key] : self.starts[key + 1]]
+
     def arrivals(self) -> Array:
         """The posts that have come or changed since this list was made."""
         arrivals = self._site.arrivals

@@ -176,7 +176,11 @@ def user_signals(tables: Tables, taste: Taste, rows: Array, now: float, out: Arr
         while voters < RECENT_VOTERS and taste.voters[row, voters]:
             voter = taste.users[taste.voters[row, voters]]
             peers, recent = peers + voter.peer, recent + voter.recent_peer
-            liked, known, voters = liked + voter.liked + voter.fan, known + (voter.peer > 0), voters + 1
+            liked, known, voters = (
+                liked + voter.liked + voter.fan,
+                known + (voter.peer > 0),
+                voters + 1,
+            )
         x[11], x[12], x[13] = _soft(8 * peers), _soft(16 * recent), known / (voters + 1)
         x[15] = _soft(liked)
 

@@ -83,6 +83,10 @@ class Site:
         ledger.set_votes(self.tables, users, rows, votes["value"].copy(), votes["time"].copy())
         self.vote_changes += len(rows)
 
+    def drop_votes(self, post_ids: Sequence[str]) -> None:
+        """Remove every vote on these posts."""
+        ledger.drop_votes(self.tables, self.rows.numbers(post_ids))
+
     def use_centroids(self, centroids: Centroids) -> None:
         """Put every post in its nearest cluster of a new model."""
         self.centroids = centroids

@@ -183,7 +183,11 @@ def load_taste(tables: Tables, taste: Taste, user: int, now: float) -> None:
         if me.rows <= _HISTORY_WITH_VOTERS:
             _add_voters(tables, taste, user, int(entry.post), value == WROTE, long, short)
         if me.long == 0:
-            me.last_at, me.last_created, me.last_community = entry.time, post.created, post.community
+            me.last_at, me.last_created, me.last_community = (
+                entry.time,
+                post.created,
+                post.community,
+            )
         if me.visit_at == 0 and now - entry.time > 1_800:
             me.visit_at = entry.time
         me.long += long

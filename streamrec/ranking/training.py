@@ -78,6 +78,8 @@ class Trainer:
             if len(signals) < _LEAST_SAMPLES:
                 return weights._asdict()
             steps = min(max(wanted // 128, 30), 1_000)
-            return fit_weights(weights, signals, offsets, votes=votes, steps=steps, seed=seed)._asdict()
+            return fit_weights(
+                weights, signals, offsets, votes=votes, steps=steps, seed=seed
+            )._asdict()
 
         return fit

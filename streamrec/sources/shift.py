@@ -23,6 +23,17 @@ def latest_time(event: Event) -> float:
     return event.timestamp
 
 
+def shift(event: Event, offset_seconds: float) -> Event:
+    """The event at another time. A vote with no time keeps none."""
+    if isinstance(event, Post):
+        updated_at = event.updated_at and event.updated_at + offset_seconds
+        created_at = event.created_at + offset_seconds
+        return structs.replace(event, created_at=created_at, updated_at=updated_at)
+    if isinstance(event, Vote) and event.timestamp == NO_TIME:
+        return event
+    return structs.replace(event, timestamp=event.timestamp + offset_seconds)
+
+
 def make_rereadable(source: EventFile, folder: Path) -> None:
     """Copy a pipe to disk, since finding the offset takes a pass of its own."""
     if source.file.size_bytes() is None:
@@ -45,16 +56,10 @@ def shifted(source: EventFile, offset_seconds: float, now: float) -> Iterator[Ev
     """The file's events, moved. One that an earlier import's offset moves past now is rejected."""
     for event in source:
         ahead = latest_time(event) + offset_seconds - now
-        if isinstance(event, Vote) and event.timestamp == NO_TIME:
-            yield event
-        elif ahead > MAX_SKEW_SECONDS:
+        if ahead > MAX_SKEW_SECONDS:
             source.reject(
                 f"the stored shift puts this {ahead / 3_600:,.1f} hours in the future; import it "
                 "then, or import all files in one run under a new --prefix or --data-dir"
             )
-        elif isinstance(event, Post):
-            updated_at = event.updated_at and event.updated_at + offset_seconds
-            created_at = event.created_at + offset_seconds
-            yield structs.replace(event, created_at=created_at, updated_at=updated_at)
         else:
-            yield structs.replace(event, timestamp=event.timestamp + offset_seconds)
+            yield shift(event, offset_seconds)

@@ -4,27 +4,19 @@ import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import msgspec
+from redis import ResponseError
 
-from streamrec.errors import InvalidArgument, StoreError, StoreUnavailable
-from streamrec.events import DAY_SECONDS
-from streamrec.settings import DEFAULT_HISTORY_DAYS, DEFAULT_LIVE_DAYS, Settings
+from streamrec.errors import StoreError, StoreUnavailable
+from streamrec.settings import Settings, Windows
 from streamrec.store.connection import connect, redis_errors
 from streamrec.store.embedded import EmbeddedRedis
 from streamrec.store.scripts import source
 
 FORMAT_VERSION = 1
 AWAITING_WORKER = "the store is new, and no worker has yet compared it with Kafka"
-
-
-
-class Windows(NamedTuple):
-    """How long a post can be recommended, and how long it and its votes are kept."""
-
-    live_seconds: float
-    history_seconds: float
 
 
 def refuse_if_unavailable(reason: bytes | None) -> None:
@@ -38,7 +30,7 @@ class Store:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.windows = Windows(DEFAULT_LIVE_DAYS * DAY_SECONDS, DEFAULT_HISTORY_DAYS * DAY_SECONDS)
+        self.windows = Windows()
         self._embedded: EmbeddedRedis | None = None
         self._scripts: dict[str, Any] = {}
         if not (url := settings.redis_url):
@@ -50,6 +42,7 @@ class Store:
         self.redis = connect(url, settings)
         try:
             self.prepare()
+            self._set_windows()
         except BaseException:
             self.close()
             raise
@@ -67,7 +60,7 @@ class Store:
                     f"{FORMAT_VERSION}. Run the release that wrote it, or a later one."
                 )
             self._id, self.secret = meta[1], bytes.fromhex(meta[2].decode())
-            self._agree_on_windows()
+            self.windows = Windows(*map(float, self.redis.hmget(self.key("site"), Windows._fields)))
             self.install_function()
 
     def install_function(self) -> None:
@@ -87,7 +80,12 @@ class Store:
             self._scripts[script] = self.redis.register_script(source(script))
         arguments = [self.key(""), self._id, float(now), msgspec.msgpack.encode(value), *blobs]
         with redis_errors():
-            return self._scripts[script](args=arguments)
+            try:
+                return self._scripts[script](args=arguments)
+            except ResponseError as error:
+                if str(error).startswith("EMPTIED"):
+                    self.prepare()
+                raise
 
     def is_fed_by_kafka(self) -> bool:
         """Whether workers with Kafka have used this store."""
@@ -169,28 +167,18 @@ class Store:
             "secret": secrets.token_hex(16),
             "head": "0-0",
         }
-        site = {name: str(seconds) for name, seconds in self._wanted(self.windows)._asdict().items()}
+        site = {
+            name: str(seconds)
+            for name, seconds in self.settings.windows(self.windows)._asdict().items()
+        }
         if self.settings.kafka:
             site["unavailable"] = AWAITING_WORKER
         encode = msgspec.json.encode
         self.redis.eval(source("create"), 0, self.key(""), encode(meta), encode(site))
 
-    def _wanted(self, present: Windows) -> Windows:
-        live, history = self.settings.live_days, self.settings.history_days
-        wanted = Windows(
-            live * DAY_SECONDS if live else present.live_seconds,
-            history * DAY_SECONDS if history else present.history_seconds,
-        )
-        if wanted.live_seconds > wanted.history_seconds:
-            raise InvalidArgument(
-                f"live_days ({wanted.live_seconds / DAY_SECONDS:g}) must be at most "
-                f"history_days ({wanted.history_seconds / DAY_SECONDS:g}); set both"
-            )
-        return wanted
-
-    def _agree_on_windows(self) -> None:
+    def _set_windows(self) -> None:
         """The store's windows stand unless they are set, so that a default never expires data."""
-        stored = Windows(*map(float, self.redis.hmget(self.key("site"), Windows._fields)))
-        self.windows = self._wanted(stored)
-        if self.windows != stored:
-            self.redis.hset(self.key("site"), mapping=self.windows._asdict())
+        if (wanted := self.settings.windows(self.windows)) != self.windows:
+            self.windows = wanted
+            with redis_errors():
+                self.redis.hset(self.key("site"), mapping=wanted._asdict())

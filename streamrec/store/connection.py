@@ -27,7 +27,7 @@ def connect(url: str, settings: Settings) -> Any:
     }
     if url.startswith("rediss:"):
         options["ssl_ca_certs"] = settings.redis_ca_file
-    password = settings.redis_password
+    password = settings.redis_password or None
     try:
         parts = parse_url(url)  # type: ignore[no-untyped-call]
     except ValueError:
@@ -39,7 +39,9 @@ def connect(url: str, settings: Settings) -> Any:
         return redis.Redis.from_url(url, password=password, **options)
     options["ssl"] = url.startswith("rediss:")
     try:
-        addresses = [address.strip().rsplit(":", 1) for address in settings.redis_sentinels.split(",")]
+        addresses = [
+            address.strip().rsplit(":", 1) for address in settings.redis_sentinels.split(",")
+        ]
         sentinels = [(host, int(port)) for host, port in addresses]
     except ValueError:
         raise InvalidArgument("redis_sentinels: write them as host:port,host:port") from None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from streamrec.ranking.records import PostRecord
+from streamrec.ranking.records import PostRecord, PreferencesRecord
 from streamrec.store.base import Store
 from streamrec.store.connection import redis_errors
 
@@ -31,10 +31,24 @@ def read_posts(store: Store, ids: Sequence[str]) -> dict[str, tuple[PostRecord, 
     return {post_id: post for post_id, post in posts.items() if not post[0].is_deleted}
 
 
-def read_hot(
-    store: Store, community: str | None, limit: int, now: float, *, private: bool
-) -> list[HotItem]:
-    """The top of a hot set, without posts that have expired since it was last tidied."""
+def read_preferences(store: Store, user_id: str) -> PreferencesRecord:
+    """A user's preferences, which are empty until they send some."""
+    with redis_errors():
+        record = store.redis.get(store.key(f"prefs:{user_id}"))
+    return (
+        msgspec.json.decode(record, type=PreferencesRecord) if record else PreferencesRecord(0, 0)
+    )
+
+
+def read_active_users(store: Store, limit: int) -> list[str]:
+    """The users who voted, posted or read last."""
+    with redis_errors():
+        return [user.decode() for user in store.redis.zrevrange(store.key("active"), 0, limit - 1)]
+
+
+def read_hot(store: Store, community: str | None, limit: int, now: float) -> list[HotItem]:
+    """The top of a hot set, without private posts or those that expired since it was tidied."""
+    store.require_whole()
     key = store.key("hot" if community is None else f"hot:{community}")
     items: dict[str, HotItem] = {}
     start, count = 0, limit
@@ -44,7 +58,7 @@ def read_hot(
         scores = {post_id.decode(): score for post_id, score in page}
         for post_id, (post, _) in read_posts(store, list(scores)).items():
             is_live = post.created_at > now - store.windows.live_seconds
-            if is_live and (private or not post.subscribers_only):
+            if is_live and not post.subscribers_only:
                 items[post_id] = HotItem(post_id, scores[post_id])
         if len(page) < count:
             break

@@ -3,24 +3,21 @@
 import io
 import secrets
 import threading
-from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from streamrec.ranking.ranker import Ranker
-from streamrec.ranking.records import Changes, PostRecord, PreferencesRecord, Reader, user_hasher
+from streamrec.ranking.records import PreferencesRecord, Reader, user_hasher
 from streamrec.ranking.site import VOTES, Site
 from streamrec.ranking.training import MODELS, Trainer
-from streamrec.store.base import Store, Windows, refuse_if_unavailable
+from streamrec.settings import Windows
+from streamrec.store.base import Store, refuse_if_unavailable
 from streamrec.store.connection import redis_errors
+from streamrec.store.snapshot import decode_changes, snapshot
 
-_ids = msgspec.msgpack.Decoder(list[str]).decode
-_posts = msgspec.json.Decoder(list[PostRecord | None]).decode
 _preferences = msgspec.json.Decoder(PreferencesRecord).decode
-_PAGE = 2_000
-
 
 
 class Mirror:
@@ -31,6 +28,7 @@ class Mirror:
         self.lock = threading.RLock()
         self._unavailable: bytes | None = None
         self._position = b""
+        self._training = threading.Lock()
 
     def catch_up(self, now: float, user_id: str | None = None) -> Reader:
         """Apply every change so far, and return the user as they stand. One round trip if idle."""
@@ -60,16 +58,17 @@ class Mirror:
         """Like `Store.require_whole`, as of the last `catch_up`."""
         refuse_if_unavailable(self._unavailable)
 
-    def forget(self) -> None:
-        """Load afresh at the next `catch_up`."""
-        with self.lock:
-            self._position = b""
+    def train(self, now: float) -> None:
+        """Catch up, and refit the models that are due unless another process is training."""
+        with self._training:
+            self.catch_up(now)
+            for name in MODELS:
+                with self.lock:
+                    is_due = self._trainer.is_due(name, self._progress[name])
+                if is_due and self._refit(name, now):
+                    self.catch_up(now)
 
-    def train(self, now: float, name: str) -> bool:
-        """Refit a model if it is due and no one else is training. Return whether this one did."""
-        with self.lock:
-            if not self._trainer.is_due(name, self._progress[name]):
-                return False
+    def _refit(self, name: str, now: float) -> bool:
         token, lease = secrets.token_hex(8), self.store.key("trainer")
         lease_ms = round(self.store.settings.lease_seconds * 1000)
         with redis_errors():
@@ -100,7 +99,7 @@ class Mirror:
         for position, fields in entries:
             if fields[1] != self._position:
                 return False
-            site.apply(_changes(fields[2:]), now)
+            site.apply(decode_changes(fields[2:]), now)
             self._position = position
         return True
 
@@ -113,7 +112,7 @@ class Mirror:
         self._versions = dict.fromkeys(MODELS, b"")
         self._hashed = user_hasher(self.store.secret)
         rows, votes = [np.zeros(0, np.int32)], bytearray()
-        for changes in self._snapshot(now):
+        for changes in snapshot(self.store, now):
             site.apply(changes._replace(voted=()), now)
             rows.append(site.rows.numbers(changes.voted))
             votes += changes.votes
@@ -123,33 +122,13 @@ class Mirror:
             site.set_votes(all_rows[part], all_votes[part])
         self._position = head
 
-    def _snapshot(self, now: float) -> Iterator[Changes]:
-        ids, cursor = self._history(), "0"
-        while ids:
-            finished, reached, fields = self.store.run(
-                "snapshot", now, {"ids": ids[: -_PAGE - 1 : -1], "cursor": cursor}
-            )
-            cursor = reached.decode()
-            del ids[len(ids) - finished :]
-            yield _changes(fields)
-
-    def _history(self) -> list[str]:
-        """The ids of all posts, newest first. A scan misses none while the set changes."""
-        with redis_errors():
-            scan = self.store.redis.zscan_iter(self.store.key("history"), count=10_000)
-            times = {post_id.decode(): time for post_id, time in scan}
-        return sorted(times, key=times.__getitem__, reverse=True)
-
     def _adopt(self, name: str) -> None:
         with redis_errors():
             both = self.store.redis.pipeline()
-            both.hget(self.store.key("meta"), f"{name}_version").hget(self.store.key("models"), name)
+            both.hget(self.store.key("meta"), f"{name}_version").hget(
+                self.store.key("models"), name
+            )
             version, model = both.execute()
         if model:
             self._trainer.adopt(name, dict(np.load(io.BytesIO(model), allow_pickle=False)))
             self._versions[name] = version
-
-
-def _changes(fields: list[bytes]) -> Changes:
-    posted, posts, authors, voted, votes, forgotten = fields[1::2]
-    return Changes(_ids(posted), _posts(posts), authors, _ids(voted), votes, forgotten)

@@ -82,7 +82,9 @@ def refresh_feeds(mirror: Mirror, now: float, limit: int, *, spare: bool = True)
         for user_id, _, published, has_history, preferences, seen in leased:
             reader = mirror.reader(user_id, preferences, seen)
             feeds.append(
-                _refresh(mirror, user_id, reader, published, now) if has_history else Refreshed(user_id)
+                _refresh(mirror, user_id, reader, published, now)
+                if has_history
+                else Refreshed(user_id)
             )
     states = [
         (feed.user_id, f"{feed.version}:{'' if feed.is_changed else feed.digest}", feed.active_at)
@@ -90,7 +92,9 @@ def refresh_feeds(mirror: Mirror, now: float, limit: int, *, spare: bool = True)
     ]
     claim = {"token": token.decode(), "feeds": states}
     stored = store.run("store_feeds", now, claim, *(feed.stored for feed in feeds))
-    return Batch(token.decode(), feeds, list(map(bool, stored)), [float(u[1]) for u in leased if u[1]])
+    return Batch(
+        token.decode(), feeds, list(map(bool, stored)), [float(u[1]) for u in leased if u[1]]
+    )
 
 
 def release(mirror: Mirror, batch: Batch, now: float, *, published: bool = True) -> None:
@@ -116,8 +120,8 @@ def _refresh(mirror: Mirror, user_id: str, reader: Reader, published: str, now: 
     if is_changed:
         version = max(version + 1, int(now * 1e6))
         message = _encode(_PublishedFeed(user_id, version, now, ranker.items(ranked, ids)))
-    stored = _encode(_StoredFeed(user_id, version, now, ranker.favourites(settings.strategy), items))
-    active_at = max(ranker.last_active_at(), reader.preferences.timestamp)
-    return Refreshed(
-        user_id, stored, message, version, digest, is_changed, active_at or now
+    stored = _encode(
+        _StoredFeed(user_id, version, now, ranker.favourites(settings.strategy), items)
     )
+    active_at = max(ranker.last_active_at(), reader.preferences.timestamp)
+    return Refreshed(user_id, stored, message, version, digest, is_changed, active_at or now)

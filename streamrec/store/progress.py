@@ -29,7 +29,9 @@ def mark_incomplete(store: Store, reason: str) -> None:
 
 def join_log(store: Store, now: float, targets: dict[str, int]) -> None:
     """Tie a new or incomplete store to Kafka. It is served from once it reaches the targets."""
-    store.run("join_log", now, {"targets": msgspec.json.encode(targets).decode(), "why": REBUILDING})
+    store.run(
+        "join_log", now, {"targets": msgspec.json.encode(targets).decode(), "why": REBUILDING}
+    )
 
 
 def finish_rebuild(store: Store, now: float) -> bool:

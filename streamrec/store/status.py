@@ -66,7 +66,9 @@ def read_status(store: Store, *, needs_worker: bool = True) -> Status:
         meta, unavailable, live, due, beats = reads.execute()
     workers = [msgspec.json.decode(beat, type=Heartbeat) for beat in beats]
     workers = sorted((w for w in workers if w.at > now - _SILENT_SECONDS), key=lambda w: w.at)
-    problems = [f"{worker.name}: {task} has stalled" for worker in workers for task in worker.stalled]
+    problems = [
+        f"{worker.name}: {task} has stalled" for worker in workers for task in worker.stalled
+    ]
     if unavailable:
         problems.append(unavailable.decode())
     if needs_worker and not workers:

@@ -88,7 +88,9 @@ def screen_pending(
             lookups.exists(store.key(f"post:{post_id}"))
         known = {post_id for post_id, exists in zip(ids, lookups.execute(), strict=True) if exists}
     known |= {event.post_id for event in events if type(event) is Post}
-    reason = f"post_id: unknown, and {limit:,} votes already wait for their posts (max_pending_votes)"
+    reason = (
+        f"post_id: unknown, and {limit:,} votes already wait for their posts (max_pending_votes)"
+    )
     kept, refused = [], list(rejected)
     taken = {rejection.position for rejection in rejected}
     for event, position in zip(events, filterfalse(taken.__contains__, count()), strict=False):

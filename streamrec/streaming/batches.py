@@ -60,7 +60,9 @@ def decode(batch: Batch, now: float) -> Decoded:
     decoded = Decoded([], [], [])
     for message in batch.messages:
         sent_at = message.timestamp / 1_000
-        events, rejected = decode_message(message.value, batch.topic, sent_at if 0 < sent_at < now else now)
+        events, rejected = decode_message(
+            message.value, batch.topic, sent_at if 0 < sent_at < now else now
+        )
         decoded.events.extend(events)
         decoded.origins.extend([message] * len(events))
         if rejected:

@@ -64,6 +64,8 @@ class Health:
                 self.succeeded(task, patience_seconds + pause)
             except Exception as error:
                 is_expected = isinstance(error, StreamrecError)
-                logger.warning("%s failed and will run again: %s", task, error, exc_info=not is_expected)
+                logger.warning(
+                    "%s failed and will run again: %s", task, error, exc_info=not is_expected
+                )
                 pause = 1
             await asyncio.sleep(pause)

@@ -13,7 +13,7 @@ from aiokafka.errors import KafkaError
 
 from streamrec.errors import LogError
 from streamrec.events import KINDS_BY_TOPIC, Event, Post, PostDeleted
-from streamrec.settings import DEFAULT_HISTORY_DAYS, Settings
+from streamrec.settings import Settings
 from streamrec.streaming.connection import METADATA_AGE_MS, client_options
 from streamrec.streaming.topics import ensure_topics
 from streamrec.validation import Rejection, validate
@@ -75,8 +75,7 @@ class Producer:
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
         try:
-            history_days = self._settings.history_days or DEFAULT_HISTORY_DAYS
-            self._wait(ensure_topics(self._settings, history_days))
+            self._wait(ensure_topics(self._settings, self._settings.windows()))
             self._producer = self._wait(start_producer(self._settings))
         except BaseException:
             self._stop_loop()

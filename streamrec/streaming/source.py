@@ -11,7 +11,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRebalanceListen
 from aiokafka.errors import KafkaError, NoOffsetForPartitionError
 
 from streamrec.errors import LogError, StoreUnavailable
-from streamrec.events import DAY_SECONDS, KINDS_BY_TOPIC
+from streamrec.events import KINDS_BY_TOPIC
 from streamrec.store import Store, progress
 from streamrec.store.writer import NO_OFFSET, Rewound
 from streamrec.streaming.agents import Submit
@@ -84,7 +84,9 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
         await self._audit.reconcile(accept_gaps=False)
         stored = await asyncio.to_thread(progress.read_offsets, self._store)
         self._must_seek = False
-        self._reached = {p: stored.get(offset_name(p), NO_OFFSET) for p in self._consumer.assignment()}
+        self._reached = {
+            p: stored.get(offset_name(p), NO_OFFSET) for p in self._consumer.assignment()
+        }
         for partition, offset in self._reached.items():
             self._consumer.seek(partition, max(offset, 0))
 
@@ -117,10 +119,15 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
         messages: dict[str, list[Any]] = {}
         offsets: dict[str, dict[str, tuple[int, int]]] = {}
         for partition, records in fetched.items():
-            reached = records[-1].offset + 1 if records else await self._consumer.position(partition)
+            reached = (
+                records[-1].offset + 1 if records else await self._consumer.position(partition)
+            )
             topic = self._topics[partition.topic]
             messages.setdefault(topic, []).extend(records)
-            offsets.setdefault(topic, {})[offset_name(partition)] = self._reached[partition], reached
+            offsets.setdefault(topic, {})[offset_name(partition)] = (
+                self._reached[partition],
+                reached,
+            )
             self._reached[partition] = reached
         return [] if self._must_seek else [Batch(t, messages[t], offsets[t]) for t in messages]
 
@@ -135,7 +142,7 @@ async def _settled(applying: asyncio.Future[Any]) -> None:
 async def open_source(store: Store, *, accept_gaps: bool) -> AsyncIterator[KafkaSource]:
     """Check the topics and the log, then join the group."""
     settings = store.settings
-    await ensure_topics(settings, store.windows.history_seconds / DAY_SECONDS)
+    await ensure_topics(settings, store.windows)
     options = client_options(settings) | {
         "enable_auto_commit": False,
         "isolation_level": "read_committed",

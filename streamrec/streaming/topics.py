@@ -10,7 +10,7 @@ from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
 
 from streamrec.errors import LogError
 from streamrec.events import DAY_SECONDS, KINDS_BY_TOPIC
-from streamrec.settings import Settings
+from streamrec.settings import Settings, Windows
 from streamrec.streaming.connection import client_options
 
 RETENTION_MARGIN_DAYS = 30
@@ -59,8 +59,9 @@ async def open_admin(settings: Settings) -> AsyncIterator[AIOKafkaAdminClient]:
         await admin.close()
 
 
-async def ensure_topics(settings: Settings, history_days: float) -> None:
+async def ensure_topics(settings: Settings, windows: Windows) -> None:
     """Create the missing topics, and check that the existing ones keep their records."""
+    history_days = windows.history_seconds / DAY_SECONDS
     wanted = {settings.topic(name): config for name, config in _configs(history_days).items()}
     async with open_admin(settings) as admin:
         existing = set(await admin.list_topics())

@@ -14,7 +14,6 @@ from typing import Any, TypeVar
 from prometheus_client import CollectorRegistry
 
 from streamrec.errors import StoreError, StoreUnavailable
-from streamrec.ranking.training import MODELS
 from streamrec.ranking.warm_up import warm_up
 from streamrec.store.mirror import Mirror
 from streamrec.store.outbox import refresh_feeds, release
@@ -57,7 +56,9 @@ class Worker:
         health, settings = self.health, self._store.settings
         async with AsyncExitStack() as closing:
             closing.push_async_callback(self._finish)
-            self.submit = await closing.enter_async_context(running_agents(settings.prefix, self._apply))
+            self.submit = await closing.enter_async_context(
+                running_agents(settings.prefix, self._apply)
+            )
             if settings.kafka:
                 opening = open_source(self._store, accept_gaps=accept_gaps)
                 self._source = await closing.enter_async_context(opening)
@@ -74,6 +75,12 @@ class Worker:
                         task.cancel()
             except ExceptionGroup as errors:
                 raise errors.exceptions[0] from None
+
+    async def settle(self) -> None:
+        """Do the expiry and training that are due now, rather than at their own pace."""
+        while await self._tidy() < 1:
+            pass
+        await self._train()
 
     async def _use_mirror(self) -> None:
         await self._in_thread(warm_up)
@@ -96,7 +103,9 @@ class Worker:
             rejected += [(origins[rejection.position], rejection) for rejection in refused]
         if rejected:
             letters, topic = store.settings.topic("dead-letters"), store.settings.topic(batch.topic)
-            logger.warning("%s: %d rejected, the first: %s", topic, len(rejected), rejected[0][1].reason)
+            logger.warning(
+                "%s: %d rejected, the first: %s", topic, len(rejected), rejected[0][1].reason
+            )
             await self._publish([(letters, None, dead_letter(topic, *each)) for each in rejected])
         sent_at = min([now, *(message.timestamp / 1_000 for message in batch.messages[:1])])
         applying = partial(write, offsets=batch.offsets, sent_at=sent_at, rejected=len(rejected))
@@ -120,7 +129,9 @@ class Worker:
             published = True
             self.health.observe_delays([max(self._clock() - at, 0) for at in batch.marked_at])
         finally:
-            await self._in_thread(partial(release, published=published), mirror, batch, self._clock())
+            await self._in_thread(
+                partial(release, published=published), mirror, batch, self._clock()
+            )
         return min(10 * (time.monotonic() - started), 2) if is_behind else 0
 
     async def _hear_reads(self) -> float:
@@ -134,9 +145,7 @@ class Worker:
 
     async def _train(self) -> float:
         started = time.monotonic()
-        await self._in_thread(self._mirror.catch_up, self._clock())
-        for name in MODELS:
-            await self._in_thread(self._mirror.train, self._clock(), name)
+        await self._in_thread(self._mirror.train, self._clock())
         return min(max(15 * (time.monotonic() - started), 1), 300)
 
     async def _measure(self) -> float:

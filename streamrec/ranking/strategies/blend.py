@@ -6,7 +6,7 @@ from streamrec.ranking.keywords import TERM_SPACE
 from streamrec.ranking.network import Weights
 from streamrec.ranking.reasons import Reason
 from streamrec.ranking.request import Request, consider_key
-from streamrec.ranking.rules import Slate, consider
+from streamrec.ranking.rules import Slate
 from streamrec.ranking.signals import (
     POST_COLUMNS,
     SIGNALS,
@@ -83,7 +83,9 @@ def _consider_kindred(
             consider_key(tables, slate, starts, pool, tag, 2)
             terms += 1
         elif TERM_SPACE <= tag < FIRST_NAME:
-            consider_key(tables, slate, starts, pool, tag, int(20 * taste.tags[tag].long / (me.long + 1)))
+            consider_key(
+                tables, slate, starts, pool, tag, int(20 * taste.tags[tag].long / (me.long + 1))
+            )
     for i in range(me.users):
         user = int(taste.touched_users[i])
         if taste.users[user].liked + taste.users[user].fan > 0 and authors < 40:

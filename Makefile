@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(PATH):$(CURDIR)/.cache/tools/bin
+
+.PHONY: demo test lint benchmark install
+
+demo: install
+	$(BIN)/streamrec demo $(ARGS)
+
+test: install .venv/with-test examples/node_modules
+	scripts/need java mvn chromium openssl docker-compose kustomize promtool
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/with-test
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+benchmark: install .venv/with-benchmarks
+	$(BIN)/python -m benchmarks.stack $(ARGS)
+
+install: .venv/compiled
+	@scripts/need redis-server
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -c constraints.txt -e .
+	touch $@
+
+.venv/with-%: .venv/installed
+	$(BIN)/pip install -q -c constraints.txt -e '.[$*]'
+	touch $@
+
+# Numba's cache does not notice a change in a function that a cached one calls.
+.venv/compiled: .venv/installed $(wildcard streamrec/ranking/*.py streamrec/ranking/*/*.py)
+	find streamrec -name '*.nb[ic]' -delete
+	$(BIN)/python -m streamrec.ranking.warm_up
+	touch $@
+
+examples/node_modules: examples/package.json
+	scripts/need node npm
+	cd examples && npm install --no-package-lock --no-audit --no-fund --silent
+	touch $@

@@ -1,0 +1,99 @@
+"""`streamrec evaluate`."""
+
+import json
+import logging
+import re
+import signal
+import sys
+import time
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from streamrec.cli.files import add_file_arguments, read_events
+from streamrec.errors import InvalidArgument, StreamrecError
+from streamrec.events import DAY_SECONDS, Event
+from streamrec.settings import Settings, Windows
+
+_UNITS = {"s": 1, "m": 60, "h": 3_600, "d": DAY_SECONDS}
+
+logger = logging.getLogger(__name__)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_file_arguments(parser)
+    parser.epilog = "With no files, it reads the live store."
+    parser.add_argument("--protocol", choices=("replay", "paper"), default="replay")
+    parser.add_argument("--json", action="store_true", help="print JSON, a line for each result")
+    parser.add_argument("--report", type=Path, metavar="F", help="write an HTML page with plots")
+    parser.add_argument(
+        "--publish", action="store_true", help="write the result to Redis and Kafka"
+    )
+    parser.add_argument(
+        "--every",
+        type=_seconds,
+        metavar="1h",
+        help="repeat at this interval, and publish each result",
+    )
+
+
+def run(options: Namespace, settings: Settings) -> int:
+    if options.report and not options.report.parent.is_dir():
+        raise InvalidArgument(f"--report: there is no folder {options.report.parent}")
+    if not options.every:
+        _evaluate_once(options, settings)
+        return 0
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    while True:
+        next_at = time.monotonic() + options.every
+        try:
+            _evaluate_once(options, settings)
+        except StreamrecError as error:
+            logger.warning("no result this time: %s", error)
+        time.sleep(max(next_at - time.monotonic(), 0))
+
+
+def _seconds(text: str) -> float:
+    if not (match := re.fullmatch(r"([0-9]*\.?[0-9]+)([smhd])", text)) or not float(match[1]):
+        raise ArgumentTypeError(f"{text!r} is not a duration such as 30m, 1h or 1d")
+    return float(match[1]) * _UNITS[match[2]]
+
+
+def _evaluate_once(options: Namespace, settings: Settings) -> None:
+    from streamrec.evaluation.stored import stored_events
+    from streamrec.inlet import open_inlet
+    from streamrec.store.status import add_evaluation
+
+    with open_inlet(settings) as inlet:
+        if options.posts or options.votes:
+            events, windows = read_events(options), settings.windows()
+        else:
+            events, windows = stored_events(inlet.store, time.time()), inlet.store.windows
+        result, text = _measure(options.protocol, events, windows, settings.clusters)
+        result["evaluated_at"] = round(time.time(), 3)
+        print(json.dumps(result) if options.json else text, flush=True)
+        if options.report:
+            from streamrec.evaluation.report import render_report
+
+            options.report.write_text(render_report(result), encoding="utf-8")
+        if options.publish or options.every:
+            add_evaluation(inlet.store, result)
+            if settings.kafka:
+                record = settings.topic("evaluations"), None, json.dumps(result).encode()
+                inlet.producer.write_records([record])
+
+
+def _measure(
+    protocol: str, events: Iterable[Event], windows: Windows, clusters: int
+) -> tuple[dict[str, Any], str]:
+    if protocol == "paper":
+        from streamrec.evaluation.paper import evaluate_paper, paper_text
+
+        return (result := evaluate_paper(events)), paper_text(result)
+    from streamrec.evaluation.replay import Setup, evaluate_replay
+    from streamrec.evaluation.scores import replay_text
+    from streamrec.evaluation.timeline import Timeline
+
+    setup = Setup(windows=windows, clusters=clusters)
+    return (result := evaluate_replay(Timeline.of(events), setup)), replay_text(result)

@@ -1,0 +1,57 @@
+"""Endpoints for the operator: status, health, metrics and evaluations."""
+
+from typing import Any
+
+import msgspec
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from streamrec.errors import StoreError
+from streamrec.store.status import read_evaluations, read_status
+from streamrec.web.backend import Backend
+from streamrec.web.feeds import Limit
+from streamrec.web.schemas import Overview, Problem, answers, reply
+
+
+def operation_routes(backend: Backend) -> APIRouter:
+    """The endpoints, bound to a backend."""
+    router, store = APIRouter(), backend.mirror.store
+
+    def verdict(is_well: bool) -> Response:
+        return reply(
+            Problem("ok" if is_well else "unhealthy: see /status"), 200 if is_well else 503
+        )
+
+    @router.get("/status", responses=answers(Overview))
+    def status() -> Response:
+        """Counts, lag, workers and problems."""
+        fields = msgspec.structs.asdict(read_status(store))
+        strategy = store.settings.strategy
+        return reply(
+            Overview(**fields, now=backend.clock(), strategy=strategy, notice=backend.notice)
+        )
+
+    @router.get("/health", responses=answers(Problem))
+    def health() -> Response:
+        """The site's health. It fails if no worker runs, one has stalled or Redis is not whole."""
+        try:
+            return verdict(not read_status(store).problems and not backend.health.stalled())
+        except StoreError:
+            return verdict(False)
+
+    @router.get("/health/live", responses=answers(Problem))
+    def liveness() -> Response:
+        """This process's health. It fails if its copy of the store has stopped following."""
+        return verdict(not backend.health.stalled())
+
+    @router.get("/metrics", response_class=Response)
+    def metrics() -> Response:
+        """Prometheus metrics."""
+        return Response(generate_latest(backend.registry), media_type=CONTENT_TYPE_LATEST)
+
+    @router.get("/evaluations", responses=answers(list[dict[str, Any]]))
+    def evaluations(limit: Limit = 25) -> Response:
+        """The evaluation job's latest results, newest first."""
+        return reply(read_evaluations(store, limit))
+
+    return router

@@ -1,0 +1,92 @@
+"""The API's bodies, and their place in the OpenAPI description."""
+
+from typing import Any
+
+import msgspec
+from fastapi import Response
+
+from streamrec.events import Event
+from streamrec.pages import Page, PageItem
+from streamrec.store.status import Status
+
+
+class Problem(msgspec.Struct):
+    """What went wrong."""
+
+    detail: str
+
+
+class Refusal(msgspec.Struct):
+    """A rejected event, by its place in the request."""
+
+    position: int
+    reason: str
+
+
+class Receipt(msgspec.Struct):
+    """The accepted events are safe. Those too old for the history window change nothing."""
+
+    accepted: int
+    too_old: int
+    rejected: list[Refusal]
+
+
+class PostScore(msgspec.Struct):
+    """A post's hot score, and its votes as time."""
+
+    post: PageItem
+    hours_ahead: float
+    next_vote_seconds: float
+
+
+class Cluster(msgspec.Struct):
+    """A title cluster's live posts."""
+
+    cluster: int
+    size: int
+    words: list[str]
+    examples: list[PageItem]
+
+
+class UserPreferences(msgspec.Struct):
+    """The fields of the user's latest `preferences` event."""
+
+    timestamp: float
+    handicaps: dict[str, float]
+    subscribed_communities: list[str]
+    muted_communities: list[str]
+    muted_words: list[str]
+
+
+class Overview(Status):
+    """The status, with the server's clock and its default strategy."""
+
+    now: float
+    strategy: str
+    notice: str | None
+
+
+Events = Event | list[Event]
+_BODIES = [Problem, Receipt, PostScore, Cluster, UserPreferences, Overview, Page, Events]
+_REFERENCE = "#/components/schemas/{name}"
+
+
+def components() -> dict[str, Any]:
+    """The named schemas."""
+    return dict(msgspec.json.schema_components(_BODIES, ref_template=_REFERENCE)[1])
+
+
+def content(kind: Any) -> dict[str, Any]:
+    """A JSON body of this type, in OpenAPI's terms."""
+    (schema,), _ = msgspec.json.schema_components([kind], ref_template=_REFERENCE)
+    return {"content": {"application/json": {"schema": schema}}}
+
+
+def answers(kind: Any, *problems: int) -> dict[int | str, dict[str, Any]]:
+    """An endpoint's responses."""
+    return {200: content(kind)} | {status: content(Problem) for status in (*problems, 422, 503)}
+
+
+def reply(body: Any, status: int = 200) -> Response:
+    """A JSON response."""
+    return Response(msgspec.json.encode(body), status, media_type="application/json")
