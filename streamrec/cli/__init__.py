@@ -18,6 +18,7 @@ COMMANDS = {
     "feed": "print a user's feed",
     "evaluate": "measure the feeds on held-out votes",
     "reddit": "fetch posts from Reddit's API",
+    "simulate": "send a simulated site's posts and votes to Kafka or the embedded store",
     "status": "print lag, counts and health",
 }
 _MODULES = {"import": "import_"}
