@@ -1,8 +1,10 @@
 """Connecting to Redis, directly or through Sentinel, and naming its failures."""
 
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import urlsplit
 
 import redis
 from redis.backoff import NoBackoff
@@ -15,6 +17,8 @@ from streamrec.settings import Settings
 
 _TIMEOUT_SECONDS = 5
 _PASSING = ("OOM", "READONLY", "MISCONF", "NOREPLICAS", "BUSY", "MASTERDOWN", "EMPTIED")
+_BAD_CERTIFICATE = "CERTIFICATE_VERIFY_FAILED"
+_UNTRUSTED = "certificate is not trusted; check redis_ca_file and the host name"
 
 
 def connect(url: str, settings: Settings) -> Any:
@@ -24,37 +28,57 @@ def connect(url: str, settings: Settings) -> Any:
         "socket_timeout": _TIMEOUT_SECONDS,
         "socket_connect_timeout": _TIMEOUT_SECONDS,
         "retry": Retry(NoBackoff(), 1, supported_errors=(redis.ConnectionError,)),
+        "password": settings.redis_password or None,
+        **_tls_options(url, settings),
+        **_url_options(url),
     }
-    if url.startswith("rediss:"):
-        options["ssl_ca_certs"] = settings.redis_ca_file
-    password = settings.redis_password or None
+    if settings.redis_sentinels:
+        return _through_sentinel(url, settings, options)
+    return redis.Redis.from_pool(redis.ConnectionPool(**options))
+
+
+def _url_options(url: str) -> dict[str, Any]:
+    """The library's errors quote parts of the URL, and any part may be a misplaced password."""
     try:
-        parts = parse_url(url)  # type: ignore[no-untyped-call]
-    except ValueError:
-        raise InvalidArgument(
-            "redis_url: write it as redis://host:port/db, rediss://... or unix://path, "
-            "with any password percent-encoded"
-        ) from None
-    if not settings.redis_sentinels:
-        return redis.Redis.from_url(url, password=password, **options)
-    options["ssl"] = url.startswith("rediss:")
+        options: dict[str, Any] = parse_url(url)  # type: ignore[no-untyped-call]
+        redis.ConnectionPool(**options).make_connection()  # refuses unknown options
+        if url.startswith("unix:") or "@" not in "".join(urlsplit(url)[2:]):
+            return options
+    except (ValueError, TypeError, redis.RedisError):
+        pass
+    raise InvalidArgument(
+        "redis_url: write it as redis://host:port/db, rediss://... or unix://path, "
+        "with any password percent-encoded, and only redis-py's options after a '?'"
+    )
+
+
+def _tls_options(url: str, settings: Settings) -> dict[str, Any]:
+    if not (path := settings.redis_ca_file) or url.startswith("unix:"):
+        return {}
+    if not url.startswith("rediss:"):
+        raise InvalidArgument("redis_ca_file is set, so redis_url must start with rediss://")
+    try:
+        ssl.create_default_context(cafile=path)
+    except OSError as error:
+        raise InvalidArgument(f"cannot read redis_ca_file {path} as PEM: {error}") from None
+    return {"ssl_ca_certs": path}
+
+
+def _through_sentinel(url: str, settings: Settings, options: dict[str, Any]) -> Any:
+    if "host" not in options:
+        raise InvalidArgument("redis_sentinels is set, so redis_url must be redis://SERVICE")
+    service = urlsplit(url).netloc.rpartition("@")[2].partition(":")[0]  # in its own case
     try:
         addresses = [
-            address.strip().rsplit(":", 1) for address in settings.redis_sentinels.split(",")
+            each.strip().rsplit(":", 1) for each in str(settings.redis_sentinels).split(",")
         ]
-        sentinels = [(host, int(port)) for host, port in addresses]
+        sentinels = [(host.strip("[]"), int(port)) for host, port in addresses]
     except ValueError:
         raise InvalidArgument("redis_sentinels: write them as host:port,host:port") from None
-    sentinel: Any = Sentinel(  # type: ignore[no-untyped-call]
-        sentinels, sentinel_kwargs=options | {"password": settings.redis_sentinel_password}
-    )
-    return sentinel.master_for(
-        url.rpartition("@")[2].removeprefix("redis://").removeprefix("rediss://").partition("/")[0],
-        username=parts.get("username"),
-        password=parts.get("password", password),
-        db=parts.get("db", 0),
-        **options,
-    )
+    options = {k: v for k, v in options.items() if k not in ("host", "port", "connection_class")}
+    options["ssl"] = url.startswith("rediss:")
+    own = {"username": None, "password": settings.redis_sentinel_password or None, "db": 0}
+    return Sentinel(sentinels, sentinel_kwargs=options | own).master_for(service, **options)
 
 
 @contextmanager
@@ -64,12 +88,25 @@ def redis_errors() -> Iterator[None]:
         yield
     except redis.AuthenticationError:
         raise StoreError("Redis refused the user name or password") from None
-    except redis.sentinel.MasterNotFoundError:
-        raise StoreUnavailable("no Sentinel knows a primary by that name") from None
+    except redis.sentinel.MasterNotFoundError as error:
+        raise StoreUnavailable(f"cannot find Redis: {_sentinels_fault(str(error))}") from None
     except (redis.ConnectionError, redis.TimeoutError) as error:
-        raise StoreUnavailable(f"cannot reach Redis: {error}") from None
+        advice = f" Its {_UNTRUSTED}" if _BAD_CERTIFICATE in str(error) else ""
+        raise StoreUnavailable(f"cannot reach Redis: {error}{advice}") from None
     except (redis.ReadOnlyError, redis.OutOfMemoryError) as error:
         raise StoreUnavailable(f"Redis takes no writes: {error}") from None
     except redis.RedisError as error:
         kind = StoreUnavailable if str(error).startswith(_PASSING) else StoreError
         raise kind(f"Redis answered: {error}") from None
+
+
+def _sentinels_fault(report: str) -> str:
+    """The library's report lists each connection's options, so none of it is repeated."""
+    if "AuthenticationError" in report:
+        return "a Sentinel refused the password; check redis_sentinel_password"
+    if _BAD_CERTIFICATE in report:
+        return f"a Sentinel's {_UNTRUSTED}"
+    return (
+        "no Sentinel names a working primary. Unless a failover is under way, check "
+        "redis_sentinels, and that the host in redis_url is the service's name"
+    )

@@ -1,13 +1,18 @@
-"""How every Kafka client here connects."""
+"""How every Kafka client here connects, and why it could not."""
 
+import asyncio
+import ssl
 from typing import Any
 
+from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.errors import KafkaError, SaslAuthenticationFailed, UnsupportedSaslMechanismError
 from aiokafka.helpers import create_ssl_context
 
 from streamrec.errors import InvalidArgument
 from streamrec.settings import Settings
 
 METADATA_AGE_MS = 5_000  # how soon new partitions are noticed
+_DIAGNOSIS_SECONDS = 5
 
 
 def client_options(settings: Settings) -> dict[str, Any]:
@@ -20,11 +25,9 @@ def client_options(settings: Settings) -> dict[str, Any]:
         "security_protocol": settings.kafka_security,
     }
     if settings.kafka_security.endswith("SSL"):
-        options["ssl_context"] = create_ssl_context(
-            cafile=settings.kafka_ca_file,
-            certfile=settings.kafka_cert_file,
-            keyfile=settings.kafka_key_file,
-        )
+        options["ssl_context"] = _tls_context(settings)
+    elif settings.kafka_ca_file or settings.kafka_cert_file:
+        raise InvalidArgument("a Kafka certificate is set, so kafka_security must be one with SSL")
     if settings.kafka_security.startswith("SASL"):
         if not (settings.kafka_username and settings.kafka_password):
             raise InvalidArgument("SASL needs both kafka_username and kafka_password")
@@ -34,3 +37,36 @@ def client_options(settings: Settings) -> dict[str, Any]:
     elif settings.kafka_password:
         raise InvalidArgument("kafka_password is set, so kafka_security must be one with SASL")
     return options
+
+
+async def diagnose(settings: Settings) -> str:
+    """Advice after a failure, from one more connection: aiokafka's own error omits the cause."""
+    options = client_options(settings)
+    host, port, _ = collect_hosts(options.pop("bootstrap_servers"))[0]
+    try:
+        async with asyncio.timeout(_DIAGNOSIS_SECONDS):
+            connection = await create_conn(host, port, **options)
+    except SaslAuthenticationFailed:
+        return "Kafka refused the user name or password."
+    except UnsupportedSaslMechanismError:
+        return f"Kafka does not offer {settings.kafka_sasl_mechanism}; set kafka_sasl_mechanism."
+    except ssl.SSLCertVerificationError as error:
+        return f"Its certificate is not trusted ({error.verify_message}); check kafka_ca_file."
+    except (OSError, KafkaError):
+        return "Check that it runs there, and the TLS and SASL settings."
+    connection.close()
+    return f"{host}:{port} takes connections; check the brokers' advertised addresses and ACLs."
+
+
+def _tls_context(settings: Settings) -> Any:
+    try:
+        return create_ssl_context(
+            cafile=settings.kafka_ca_file,
+            certfile=settings.kafka_cert_file,
+            keyfile=settings.kafka_key_file,
+            password=b"",  # an encrypted key is an error, and not a prompt
+        )
+    except OSError as error:
+        names = ("kafka_ca_file", "kafka_cert_file", "kafka_key_file")
+        files = ", ".join(f"{name} {path}" for name in names if (path := getattr(settings, name)))
+        raise InvalidArgument(f"cannot read {files} as unencrypted PEM: {error}") from None
