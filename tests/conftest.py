@@ -6,6 +6,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.servers import ROOT, STREAMREC, KafkaServer, RedisServer
+from tests.sites import Site
+from tests.stack import Stack
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
@@ -58,3 +60,17 @@ def command(tmp_path):
         )
 
     return run
+
+
+@pytest.fixture
+def stack(kafka, redis_server, prefix, tmp_path):
+    stack = Stack(kafka, redis_server, prefix, tmp_path, "--partitions", 2)
+    yield stack
+    stack.close()
+
+
+@pytest.fixture
+def site(redis_server):
+    site = Site(redis_server.url)
+    yield site
+    site.close()

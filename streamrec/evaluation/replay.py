@@ -7,6 +7,7 @@ from streamrec.evaluation.baselines import Baselines
 from streamrec.evaluation.scores import TOP, Prediction, summarise
 from streamrec.evaluation.timeline import Timeline
 from streamrec.events import Post, Vote
+from streamrec.ranking.network import Weights
 from streamrec.ranking.offline import OfflineSite
 from streamrec.ranking.training import MODELS, Trainer
 from streamrec.settings import STRATEGIES, Windows
@@ -22,6 +23,8 @@ class Setup(NamedTuple):
     strategies: Sequence[str] = STRATEGIES
     windows: Windows = Windows()
     clusters: int = 100
+    weights: Weights | None = None
+    """Weights to judge as they are, in place of learning."""
 
 
 class _Product:
@@ -37,9 +40,11 @@ class _Product:
     def flush(self, now: float) -> None:
         self.offline.add(self.posts, self.votes, now)
         self.offline.expire(now - self._setup.windows.history_seconds)
-        for name, events in zip(MODELS, (self.posts, self.votes), strict=True):
-            self._progress[name] += len(events)
-            if self._trainer.is_due(name, self._progress[name]):
+        for name, count in zip(MODELS, (len(self.posts), len(self.votes)), strict=True):
+            self._progress[name] += count
+            if name == "weights" and self._setup.weights:
+                self.offline.ranker.blend.weights = self._setup.weights
+            elif self._trainer.is_due(name, self._progress[name]):
                 self._trainer.adopt(name, self._trainer.plan(name, self._progress[name])())
         self.posts, self.votes = [], []
 

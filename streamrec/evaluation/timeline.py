@@ -57,9 +57,9 @@ class Timeline(NamedTuple):
         ]
         if len(eligible) < LEAST_REQUESTS:
             raise TooLittleData(
-                f"too little data to evaluate: the last fifth of the {len(self.votes):,} timed votes on "
-                f"known posts has {len(eligible)} upvotes, and {LEAST_REQUESTS} are needed. "
-                "Votes without times can be measured with --protocol paper."
+                f"too little data to evaluate: the last fifth of the {len(self.votes):,} timed "
+                f"votes on known posts has {len(eligible)} upvotes, and {LEAST_REQUESTS} are "
+                "needed. Votes without times can be measured with --protocol paper."
             )
         return {eligible[i] for i in np.linspace(0, len(eligible) - 1, count, dtype=int)}
 

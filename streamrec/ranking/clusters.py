@@ -16,6 +16,7 @@ _KEPT_TERMS = 256
 _MEMORY_POSTS = 20_000  # a cluster's mass halves in this many posts
 _NAME_WEIGHT = 0.7  # of the community and the domain, against a keyword as rare
 _STARVED = 0.05  # of the mean mass
+_SEED_TRIALS = 6
 _BATCH = 2_048
 
 
@@ -153,10 +154,13 @@ def _reseed(
     fit = np.zeros(vectors.shape[0])
     if len(masses):
         fit = (vectors @ centres.T).max(axis=1).toarray().ravel()
-    seeds: list[int] = []
+    seeds, transposed = list[int](), vectors.T.tocsr()
     while len(seeds) < wanted and (odds := np.where(fit < 0.7, (1 - fit) ** 4, 0)).any():
-        seeds.append(int(random.choice(len(odds), p=odds / odds.sum())))
-        fit = np.maximum(fit, (vectors @ vectors[seeds[-1]].T).toarray().ravel())
+        trials = random.choice(len(odds), _SEED_TRIALS, p=odds / odds.sum())
+        fits = np.maximum(fit, (vectors[trials] @ transposed).toarray())
+        best = fits.sum(axis=1).argmax()
+        seeds.append(int(trials[best]))
+        fit = fits[best]
     reborn = starved[: max(len(seeds) - (count - len(masses)), 0)]
     order = np.arange(len(masses) + len(seeds) - len(reborn))
     order[reborn] = len(order) + np.arange(len(reborn))

@@ -3,16 +3,17 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 EPOCH = 1_134_028_003
 SECONDS_PER_POINT = 45_000
 SCORE_PER_HOUR = 3_600 / SECONDS_PER_POINT
 
 
-def hot_scores(net: Any, created_at: Any) -> Any:
+def hot_scores(net: Any, created_at: Any) -> NDArray[Any]:
     """`hot`, for arrays."""
     order = np.sign(net) * np.log10(np.maximum(np.abs(net), 1))
-    return np.round(order + (created_at - EPOCH) / SECONDS_PER_POINT, 7)
+    return np.asarray(order + (created_at - EPOCH) / SECONDS_PER_POINT).round(7)
 
 
 def hot(net: int, created_at: float) -> float:

@@ -51,7 +51,8 @@ def fit_weights(
     odds. The fewer `votes` the site has, the harder the weights are pulled to the starting ones.
     """
     random = np.random.default_rng(seed)
-    fitted = Weights(*(array.copy() for array in weights[:4]), signals[:, 0].mean(axis=0))
+    fitted = Weights(*(array.copy() for array in weights))
+    fitted.typical[:] = signals[:, 0].mean(axis=0)
     start, pull = Weights.starting(), _PRIOR_VOTES / votes
     means, squares = ([np.zeros_like(array) for array in fitted[:4]] for _ in range(2))
     order = np.resize(random.permutation(len(signals)), (steps, _BATCH))

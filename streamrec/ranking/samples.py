@@ -1,7 +1,7 @@
 """Training samples, from replaying the ledger in time order.
 
-A sample's signals are taken before its vote and every later one. They depend on the ledger alone, so
-neither the order of arrival nor a backlog can leak a label, and an erased vote is in no later one.
+A sample's signals are taken before its vote and every later one. They depend on the ledger alone,
+so neither the order of arrival nor a backlog can leak a label.
 """
 
 import math
@@ -56,7 +56,7 @@ def copy_history(site: Site) -> History:
 
 
 def draw_samples(history: History, count: int, seed: int) -> tuple[Array, Array, int]:
-    """Signals and offsets for `network.fit_weights`, and the number of usable upvotes."""
+    """Signals and offsets for `network.fit_weights`, and how many upvotes could have been samples."""
     random = np.random.default_rng(seed)
     posts, entries = history.posts, history.entries
     order = np.flatnonzero(entries["value"])
@@ -87,7 +87,7 @@ def draw_samples(history: History, count: int, seed: int) -> tuple[Array, Array,
     taken = _replay(
         tables, new_taste(tables), cache, timeline, history.live_seconds, signals, offsets
     )
-    return signals[:taken], offsets[:taken], int(usable.sum())
+    return signals[:taken], offsets[:taken], int(usable.sum()) * taken // max(len(sampled), 1)
 
 
 @kernel

@@ -201,7 +201,7 @@ def dislike(tables: Tables, taste: Taste, row: int, title_weight: float) -> floa
     post, title = tables.posts[row], 0.0
     for term in post.terms:
         title += taste.tags[term].down
-    total = 3 * math.sqrt(title / (10 * title_weight * taste.summary[0].down_norm))
+    total = 5 * math.sqrt(title / (10 * title_weight * taste.summary[0].down_norm))
     for index in (post.community, post.domain, post.cluster):
         tag = taste.tags[index]
         total += 2 * tag.down / (tag.down + tag.long + 2)

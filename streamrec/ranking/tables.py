@@ -104,6 +104,6 @@ def grown(array: Array, rows: int) -> Array:
 
 
 def kernel(function: Function) -> Function:
-    """Compile a loop once per installation. It cannot allocate, so calls between loops are cheap."""
+    """Compile a loop once per installation. It cannot allocate, which keeps calls cheap."""
     compiled = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)
     return cast(Function, compiled)

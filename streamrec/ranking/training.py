@@ -16,6 +16,7 @@ Arrays = dict[str, Array]
 MODELS = ("clusters", "weights")
 
 _MOST_NEW_POSTS = 20_000
+_LEAST_POSTS_PER_CLUSTER = 7
 _RARITY_POSTS = 100_000
 _LEAST_SAMPLES = 50
 _SAMPLES_PER_VOTE = 4
@@ -63,7 +64,8 @@ class Trainer:
             if not len(latest):
                 return model.arrays()
             new = latest[-min(new_posts, _MOST_NEW_POSTS) :]
-            return fit_centroids(model, new, rarities(latest), self._clusters, seed).arrays()
+            count = min(self._clusters, max(len(latest) // _LEAST_POSTS_PER_CLUSTER, 2))
+            return fit_centroids(model, new, rarities(latest), count, seed).arrays()
 
         return fit
 

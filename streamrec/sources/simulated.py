@@ -1,51 +1,15 @@
 """A seeded, simulated site. It shows the product at work and says nothing of its quality."""
 
 import random
+import tomllib
 from collections import deque
 from collections.abc import Iterator
+from importlib.resources import files
 from typing import NamedTuple
 
 from streamrec.events import Event, Post, Vote
 
-# Each community's two topics: a domain, the things that it discusses, and its kinds of title.
-_TOPICS = {
-    "programming": [
-        ("compilers.example", "Rust lifetimes|the Rust borrow checker|async Rust|Rust macros|Rust traits",
-         "A visual guide to {}|What I got wrong about {}|{} explained in ten minutes|Debugging {} in production|Notes on {} after a year"),
-        ("databases.example", "Postgres indexes|Postgres vacuum|SQL window functions|SQL query plans|Postgres replication",
-         "A field guide to {}|The hidden cost of {}|Benchmarking {}|How we tamed {}|Five surprises in {}"),
-    ],
-    "baking": [
-        ("crumb.example", "sourdough loaf|rye sourdough|sourdough focaccia|seeded bread|olive bread",
-         "My first {}|An overnight {} for busy weeks|Why is my {} so dense?|The crumb on this {}|Cast iron {}, third try"),
-        ("pastry.example", "lemon tart|chocolate cake|almond cake|plum tart|carrot cake",
-         "Grandma's {} recipe|A one-bowl {}|I finally nailed the {}|Birthday {} for twenty|Can you freeze a {}?"),
-    ],
-    "space": [
-        ("orbit.example", "lunar lander|Mars rover|reusable rocket|Mars helicopter|lunar rocket",
-         "New {} passes its engine test|Inside the {} control room|The {} sends its first pictures|Launch date set for the {}|How the {} survives the cold"),
-        ("skywatch.example", "Orion nebula|Andromeda galaxy|Crab nebula|Whirlpool galaxy|Eagle nebula",
-         "The {} from my balcony|Twelve hours of exposure on the {}|A telescope map of the {}|Finding the {} with binoculars|The {} in infrared"),
-    ],
-    "gardening": [
-        ("allotment.example", "cherry tomatoes|heirloom tomatoes|chili peppers|runner beans|sweet peppers",
-         "This year's harvest of {}|Growing {} on a balcony|What is eating my {}?|Saving seed from {}|When to prune {}"),
-        ("leafy.example", "monstera|fiddle leaf fig|moth orchid|staghorn fern|maidenhair fern",
-         "My {} has a new leaf|Repotting a giant {}|Rescued this {} from the bin|Winter light for a {}|Propagating a {} in water"),
-    ],
-    "cycling": [
-        ("switchback.example", "Alps|Pyrenees|Scottish Highlands|Dolomites|Carpathians",
-         "Bikepacking across the {}|A gravel route through the {}|Nine days touring the {}|Packing list for the {}|The hardest climb in the {}"),
-        ("workshop.example", "disc brakes|tubeless tyres|wheel bearings|rim brakes|gear cables",
-         "How to service {}|Are cheap {} worth it?|Roadside repair of {}|Squeaky {}, solved|Tools for replacing {}"),
-    ],
-    "games": [
-        ("meeple.example", "deck-building board game|cooperative board game|two-player card game|party card game|legacy board game",
-         "The best {} of the year|I designed a {}|Teaching a {} to my parents|A {} that fits in a pocket|House rules for a {}"),
-        ("pixels.example", "pixel platformer|indie roguelike|puzzle platformer|farming sim|space roguelike",
-         "My {} is out today|Speedrunning a {} blindfolded|The soundtrack of this {}|Level design in a {}|A hidden gem of a {}"),
-    ],
-}  # fmt: skip
+_TOPICS = tomllib.loads((files("streamrec.sources") / "simulated.toml").read_text("utf-8"))
 _ENDINGS = ("", "", "", " (with photos)", ", part two", ": lessons learned", " [long read]")
 _NAMES = "ash birch cedar elm fir hazel larch maple oak pine rowan willow"
 _ANIMALS = "badger crane finch fox hare heron lynx mole newt otter owl wren"
@@ -94,10 +58,10 @@ class SimulatedSite:
         draw = self._random
         author = draw.choice(self.users)
         community, number = topic = draw.choice(self._tastes[author][:3])
-        domain, things, forms = _TOPICS[community][number]
-        title = draw.choice(forms.split("|")).format(draw.choice(things.split("|")))
+        words = _TOPICS[community][number]
+        title = draw.choice(words["forms"]).format(draw.choice(words["things"]))
         title = title[0].upper() + title[1:] + ("" if "?" in title else draw.choice(_ENDINGS))
         self._count += 1
-        post = Post(f"p{self._count}", title, now, community, domain, author=author)
+        post = Post(f"p{self._count}", title, now, community, words["domain"], author=author)
         self._recent.append(_Submission(post, topic, draw.betavariate(1, 2)))
         return post

@@ -165,7 +165,7 @@ class Store:
             "format": str(FORMAT_VERSION),
             "id": secrets.token_hex(8),
             "secret": secrets.token_hex(16),
-            "head": "0-0",
+            "head": f"0-{secrets.randbelow(10**15)}",  # no two stores' logs begin alike
         }
         site = {
             name: str(seconds)

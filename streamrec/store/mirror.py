@@ -104,7 +104,7 @@ class Mirror:
         return True
 
     def _load(self, head: bytes, now: float) -> None:
-        """Copy the store. What changes meanwhile is in the log after `head`, and is applied next."""
+        """Copy the store. What changes meanwhile is in the log after `head`."""
         self._position = b""
         site = Site(self.store.windows.live_seconds)
         self.ranker = Ranker(site)

@@ -47,7 +47,7 @@ async def publish(producer: AIOKafkaProducer, records: Iterable[Record]) -> None
     """Return once Kafka has acknowledged every record."""
     try:
         async with asyncio.timeout(None) as deadline:
-            receipts = []
+            receipts: list[asyncio.Future[Any]] = []
             for topic, key, value in records:
                 if len(receipts) % 1_000 == 0:
                     deadline.reschedule(asyncio.get_running_loop().time() + _TIMEOUT_SECONDS)

@@ -1,4 +1,4 @@
-"""The topics: creating the missing ones, and refusing those that would lose what a rebuild needs."""
+"""The topics: creating the missing ones, and refusing those that would lose needed records."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -92,8 +92,8 @@ async def _read_config(admin: AIOKafkaAdminClient, topic: str) -> dict[str, str]
 
 
 def _check(topic: str, actual: dict[str, str], wanted: dict[str, str], needed_ms: int) -> None:
-    wrong = [key for key in ("cleanup.policy", "retention.bytes") if key in wanted]
-    wrong = [key for key in wrong if actual[key] != wanted[key]]
+    exact = wanted.keys() & {"cleanup.policy", "retention.bytes"}
+    wrong = sorted(key for key in exact if actual[key] != wanted[key])
     kept_ms = int(actual["retention.ms"])
     if "retention.ms" in wanted and kept_ms >= 0 and not 0 <= needed_ms <= kept_ms:
         wrong.append("retention.ms")

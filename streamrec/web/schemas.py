@@ -84,7 +84,8 @@ def content(kind: Any) -> dict[str, Any]:
 
 def answers(kind: Any, *problems: int) -> dict[int | str, dict[str, Any]]:
     """An endpoint's responses."""
-    return {200: content(kind)} | {status: content(Problem) for status in (*problems, 422, 503)}
+    statuses = (200, *problems, 422, 503)
+    return {status: content(kind if status == 200 else Problem) for status in statuses}
 
 
 def reply(body: Any, status: int = 200) -> Response:

@@ -76,7 +76,7 @@ def _consider_kindred(
 ) -> None:
     """Add posts by the user's authors, with their keywords, and that their peers just upvoted."""
     me = taste.summary[0]
-    terms = authors = peers = 0
+    terms = authors = 0
     for i in range(me.tags):
         tag = int(taste.touched_tags[i])
         if tag < TERM_SPACE and terms < 40 and taste.tags[tag].long > me.long_norm:

@@ -65,8 +65,11 @@ class UserGroups(Favouring):
         matrix = csr_matrix((values.astype(np.float32), (users, features)))[:, self._features]
         matrix, sizes = normalize(matrix), matrix.getnnz(axis=1)
         fitted = np.argsort(-sizes, kind="stable")[: min(_MOST_FITTED_USERS, (sizes > 0).sum())]
-        groups = int(np.clip(len(fitted) // _USERS_PER_GROUP, min(2, len(fitted)), _MOST_GROUPS))
-        kmeans = MiniBatchKMeans(groups, n_init=1, max_iter=10, random_state=0)
+        distinct = len(np.unique(matrix[fitted] @ np.sqrt(np.arange(2, matrix.shape[1] + 2))))
+        groups = min(distinct, max(distinct // _USERS_PER_GROUP, 3), _MOST_GROUPS)
+        kmeans = MiniBatchKMeans(
+            groups, n_init=1, max_iter=10, reassignment_ratio=0, random_state=0
+        )
         with threadpool_limits(1):
             self._centres = normalize(kmeans.fit(matrix[fitted]).cluster_centers_)
         self._groups = np.full(len(sizes) + 1, -1)  # the last is for users who came since

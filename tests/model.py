@@ -1,0 +1,124 @@
+"""An independent, simple model of the ledger, the counts and the hot sets, and Redis's version."""
+
+import math
+import random
+import struct
+from collections import Counter, defaultdict
+
+LIVE_SECONDS = 7 * 86_400
+
+
+def expected_state(events, now):
+    """From events as dictionaries, in any order. Edits of one post must differ in time."""
+    erased, versions, votes = {}, defaultdict(list), defaultdict(list)
+    for event in events:
+        if event["type"] == "user_erased":
+            erased[event["user_id"]] = max(event["timestamp"], erased.get(event["user_id"], -1))
+    for event in events:
+        if event["type"] == "post":
+            versions[event["post_id"]].append(
+                (event.get("updated_at", event["created_at"]), 0, event)
+            )
+        elif event["type"] == "post_deleted":
+            versions[event["post_id"]].append((event["timestamp"], 1, None))
+        elif event["type"] == "vote" and event["timestamp"] > erased.get(event["user_id"], -1):
+            votes[event["post_id"], event["user_id"]].append((event["timestamp"], event["value"]))
+
+    ledger = {
+        pair: max(cast, key=lambda vote: (vote[0], [1, -1, 0].index(vote[1])))
+        for pair, cast in votes.items()
+    }
+    net = Counter()
+    for (post_id, _), (_, value) in ledger.items():
+        net[post_id] += value
+    hot = defaultdict(dict)
+    for post_id, all_versions in versions.items():
+        post = max(all_versions, key=lambda version: version[:2])[2]
+        if post and post["created_at"] > now - LIVE_SECONDS:
+            order = math.copysign(math.log10(max(abs(net[post_id]), 1)), net[post_id])
+            score = round(order + (post["created_at"] - 1134028003) / 45000, 7)
+            if not post.get("subscribers_only"):
+                hot["hot"][post_id] = score
+            if post.get("community"):
+                hot[f"hot:{post['community']}"][post_id] = score
+    return {"ledger": ledger, "net": {post: n for post, n in net.items() if n}, "hot": dict(hot)}
+
+
+def stored_state(client, prefix="streamrec"):
+    """The same, read with plain commands by a client that does not decode."""
+
+    def each(pattern, read):
+        keys, reads = list(client.scan_iter(f"{prefix}:{pattern}", 5_000)), client.pipeline(False)
+        for key in keys:
+            read(reads, key)
+        return zip((key.decode()[len(prefix) + 1 :] for key in keys), reads.execute(), strict=True)
+
+    ledger = {
+        (key.removeprefix("votes:"), user.decode()): struct.unpack("<db", entry[8:])
+        for key, entries in each("votes:*", lambda reads, key: reads.hgetall(key))
+        for user, entry in entries.items()
+    }
+    hot = {
+        key: {post.decode(): score for post, score in members}
+        for key, members in each(
+            "hot*", lambda reads, key: reads.zrange(key, 0, -1, withscores=True)
+        )
+    }
+    net = {post.decode(): int(n) for post, n in client.hgetall(f"{prefix}:net").items()}
+    return {"ledger": ledger, "net": net, "hot": hot}
+
+
+def count_differences(expected, stored):
+    def facts(state):
+        hot = {
+            (key, *member) for key, members in state["hot"].items() for member in members.items()
+        }
+        return {*state["ledger"].items(), *state["net"].items(), *hot}
+
+    return len(facts(expected) ^ facts(stored))
+
+
+def traces_of(client, text):
+    """The keys whose name or content holds this text."""
+    reads = {
+        b"string": client.get,
+        b"hash": client.hgetall,
+        b"set": client.smembers,
+        b"zset": lambda key: client.zrange(key, 0, -1),
+        b"list": lambda key: client.lrange(key, 0, -1),
+        b"stream": client.xrange,
+        b"none": lambda _: "",
+    }
+    return [key for key in client.keys() if text in repr((key, reads[client.type(key)](key)))]
+
+
+def random_events(seed, now, users=200, posts=150):
+    """Endless seeded traffic with flips, undoing, edits, deletions, erasures and stray votes."""
+    draw, words = random.Random(seed), "bread rust orbit fern gravel chess tart comet".split()
+    for number in range(10**9):
+        index, user = int(posts * draw.random() ** 2), f"user-{draw.randrange(users)}-"
+        post_id, time, kind = f"p{index}", now - 3_000 + draw.randrange(2_000) / 4, draw.random()
+        if kind < 0.9:
+            value = draw.choice([1, 1, 1, -1, 0])
+            yield {
+                "type": "vote",
+                "user_id": user,
+                "post_id": post_id,
+                "value": value,
+                "timestamp": time,
+            }
+        elif kind < 0.99:
+            yield {
+                "type": "post",
+                "post_id": post_id,
+                "title": " ".join(draw.sample(words, 3)),
+                "created_at": now - 4_000 - 60 * index,
+                "updated_at": time + number * 1e-6,
+                "community": f"c{draw.randrange(4)}",
+                "author": user,
+                "subscribers_only": draw.random() < 0.1,
+            }
+        elif kind < 0.999:
+            yield {"type": "post_deleted", "post_id": post_id, "timestamp": time}
+        else:
+            yield {"type": "user_erased", "user_id": user, "timestamp": draw.choice([time, now])}

@@ -1,0 +1,47 @@
+"""A site in a test: the library on a real Redis, with a clock that the test moves."""
+
+import json
+import time
+
+import redis
+
+from streamrec import Post, Preferences, Recommender, Vote
+
+HOUR, DAY = 3_600, 86_400
+
+
+class Site:
+    def __init__(self, url, **settings):
+        self.now, self.url = float(int(time.time())), url
+        self.recommender = Recommender(redis_url=url, clock=lambda: self.now, **settings)
+        self.redis = redis.Redis.from_url(url, protocol=2)
+
+    def send(self, *events):
+        assert self.recommender.ingest(events).rejected == []
+
+    def post(self, post_id, title="Something", hours_old=0, votes=0, **fields):
+        post = Post(post_id, title, self.now - hours_old * HOUR, **fields)
+        self.send(post, *(Vote(f"crowd{i}", post_id, 1, self.now) for i in range(votes)))
+        return post
+
+    def vote(self, user, *post_ids, value=1):
+        self.now += 0.001
+        self.send(*(Vote(user, post_id, value, self.now) for post_id in post_ids))
+
+    def prefer(self, user, **preferences):
+        self.now += 0.001
+        self.send(Preferences(user, self.now, **preferences))
+
+    def ids(self, user, limit=25, strategy="blend"):
+        return [item.post_id for item in self.recommender.feed(user, limit, strategy)]
+
+    def fcall(self, user, limit=25, cursor=None):
+        key = f"streamrec:feed:{user}"
+        return json.loads(self.redis.fcall("streamrec_feed", 1, key, limit, cursor or "", self.now))
+
+    def net(self, post_id):
+        return int(self.redis.hget("streamrec:net", post_id) or 0)
+
+    def close(self):
+        self.recommender.close()
+        self.redis.close()

@@ -1,0 +1,129 @@
+"""Worker processes on real Kafka and Redis, driven with stock clients only."""
+
+import json
+import re
+import uuid
+
+import httpx
+import redis
+from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient
+
+from tests.servers import STREAMREC, Process, eventually
+
+TOPICS = {"vote": "votes", "post": "posts", "post_deleted": "posts"}
+
+
+class Stack:
+    def __init__(self, kafka, redis_server, prefix, folder, *options):
+        self.kafka, self.redis_server, self.prefix, self.folder = (
+            kafka,
+            redis_server,
+            prefix,
+            folder,
+        )
+        self.options = ["--kafka", kafka.address, "--redis-url", redis_server.url]
+        self.options += ["--prefix", prefix, *options]
+        self.client_config = {"bootstrap.servers": kafka.address, "log_level": 0}
+        self.redis = redis.Redis.from_url(redis_server.url, protocol=2)
+        self.admin = AdminClient(self.client_config)
+        self.producer = Producer(self.client_config | {"topic.metadata.refresh.interval.ms": 1_000})
+        self.processes = []
+
+    def launch(self, command, *options):
+        log = self.folder / f"{command}-{len(self.processes)}.log"
+        self.processes.append(Process([STREAMREC, command, *self.options, *options], log))
+        return self.processes[-1]
+
+    def start_workers(self, count=1, *options):
+        workers = [self.launch("worker", *options) for _ in range(count)]
+        for worker in workers:
+            worker.url = self.address_of(worker)
+        return workers
+
+    def address_of(self, process):
+        def announced():
+            assert process.child.poll() is None, process.output()
+            return re.search(r"http://127\.0\.0\.1:\d+", process.output())
+
+        return eventually(announced, 120)[0]
+
+    def members(self):
+        """How many workers have been given partitions."""
+        (group,) = self.admin.describe_consumer_groups([f"{self.prefix}.workers"]).values()
+        return sum(bool(member.assignment.topic_partitions) for member in group.result().members)
+
+    def send(self, *events, key=None):
+        for event in events:
+            topic = TOPICS.get(event["type"], "users")
+            self.producer.produce(
+                f"{self.prefix}.{topic}", json.dumps(event), key or uuid.uuid4().bytes
+            )
+        self.flush()
+
+    def send_raw(self, topic, *values, **options):
+        for value in values:
+            self.producer.produce(f"{self.prefix}.{topic}", value, partition=0, **options)
+        self.flush()
+
+    def flush(self):
+        assert self.producer.flush(120) == 0
+
+    def read(self, topic):
+        """Every record of a topic so far."""
+        name = f"{self.prefix}.{topic}"
+        consumer = Consumer(
+            self.client_config
+            | {"group.id": "reader", "enable.partition.eof": True, "fetch.wait.max.ms": 10}
+        )
+        open_partitions = set(consumer.list_topics(name, timeout=30).topics[name].partitions)
+        consumer.assign([TopicPartition(name, partition, -2) for partition in open_partitions])
+        records = []
+        while open_partitions:
+            record = consumer.poll(30)
+            if record.error():
+                open_partitions.discard(record.partition())
+            else:
+                records.append(record)
+        consumer.close()
+        return records
+
+    def feeds(self):
+        """Each user's last record on the recommendations topic."""
+        records = self.read("recommendations")
+        last = {record.key().decode(): record.value() for record in records}
+        return {user: value and json.loads(value) for user, value in last.items()}
+
+    def lag(self):
+        stored = self.redis.hgetall(f"{self.prefix}:offsets")
+        consumer, total = Consumer(self.client_config | {"group.id": "reader"}), 0
+        for name in (f"{self.prefix}.{topic}" for topic in ("votes", "posts", "users")):
+            for partition in consumer.list_topics(name, timeout=30).topics[name].partitions:
+                end = consumer.get_watermark_offsets(TopicPartition(name, partition), timeout=30)[1]
+                total += end - int(stored.get(f"{name}:{partition}".encode(), 0))
+        consumer.close()
+        return total
+
+    def settle(self, seconds=120):
+        """Wait until the log is applied and the outbox is empty."""
+        busy = [f"{self.prefix}:{name}" for name in ("due", "leased", "erasing")]
+
+        def is_idle():
+            is_whole = not self.redis.hexists(f"{self.prefix}:site", "unavailable")
+            return self.lag() == 0 and is_whole and not self.redis.exists(*busy)
+
+        eventually(is_idle, seconds, ignoring=[redis.RedisError])
+
+    def page(self, user, limit=25):
+        return json.loads(
+            self.redis.fcall("streamrec_feed", 1, f"{self.prefix}:feed:{user}", limit)
+        )
+
+    def get(self, url):
+        return httpx.get(url, trust_env=False, timeout=30)
+
+    def close(self):
+        for process in self.processes:
+            process.kill()
+            print(process.output())
+        self.redis.close()

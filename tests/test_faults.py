@@ -1,0 +1,32 @@
+"""Each fault under load, on real Kafka and Redis with two workers."""
+
+import pytest
+
+from tests.faults import FAULTS, REDIS_OPTIONS, Trial
+from tests.model import count_differences, expected_state, stored_state
+from tests.servers import RedisServer
+from tests.stack import Stack
+
+
+@pytest.fixture(scope="module")
+def trial(kafka, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("faults")
+    server = RedisServer(folder / "redis", *REDIS_OPTIONS)
+    stack = Stack(kafka, server, "faults", folder, "--partitions", 4)
+    try:
+        yield Trial(stack, seed=1)
+    finally:
+        stack.close()
+        server.kill()
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_nothing_is_lost(trial, fault):
+    assert trial.run(fault) == 0
+
+
+def test_the_comparison_notices_one_lost_vote(trial):
+    trial.run(lambda _: None)
+    extra = {"type": "vote", "user_id": "x", "post_id": "p1", "value": 1, "timestamp": trial.now}
+    stored = stored_state(trial.stack.redis, trial.stack.prefix)
+    assert count_differences(expected_state([*trial.sent, extra], trial.now), stored) > 0

@@ -1,0 +1,135 @@
+"""The embedded store, start-up checks, health, the demo and installation."""
+
+import asyncio
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import redis
+from prometheus_client import CollectorRegistry
+
+import streamrec
+from streamrec import Post, Recommender, StoreError, StoreUnavailable
+from streamrec.streaming.health import Health
+from tests.servers import ROOT, STREAMREC, Process, eventually
+from tests.sites import DAY
+
+
+def test_the_public_names():
+    assert streamrec.__all__ == [
+        "InvalidArgument", "InvalidEvent", "LogError", "Post", "PostDeleted", "Preferences", "Producer",
+        "Recommender", "Seen", "StoreError", "StoreUnavailable", "StreamrecError", "UserErased", "Vote",
+    ]  # fmt: skip
+
+
+def test_two_commands_share_a_data_folder_and_a_kill_leaves_no_server(tmp_path):
+    folder = tmp_path / ("a long name with spaces " * 6)
+    owner = Process([STREAMREC, "worker", "--data-dir", folder], tmp_path / "log")
+    eventually(lambda: "working" in owner.output())
+    with Recommender(data_dir=folder) as attached:
+        attached.ingest([Post("p", "Title", time.time())])
+        socket = Path((folder / "lock").read_text())
+        owner.kill()
+        eventually(lambda: not socket.parent.exists())
+        with pytest.raises(StoreUnavailable, match="cannot reach Redis"):
+            attached.hot()
+    with Recommender(data_dir=folder) as next_owner:
+        assert [item.post_id for item in next_owner.hot()] == ["p"]
+        assert Path((folder / "lock").read_text()).exists()
+    assert not Path((folder / "lock").read_text()).exists()
+
+
+def test_commands_that_start_together_start_one_server(tmp_path):
+    workers = [
+        Process([STREAMREC, "worker", "--data-dir", tmp_path], tmp_path / f"{i}.out")
+        for i in range(3)
+    ]
+    try:
+        eventually(lambda: all("working" in worker.output() for worker in workers))
+        with redis.Redis(unix_socket_path=(tmp_path / "lock").read_text()) as client:
+            eventually(lambda: client.hlen("streamrec:workers") == 3)
+    finally:
+        assert [worker.stop(10) for worker in workers] == [0, 0, 0]
+
+
+def test_a_default_never_shrinks_the_stores_windows(tmp_path):
+    with Recommender(data_dir=tmp_path, live_days=400, history_days=400) as recommender:
+        recommender.ingest([Post("old", "Title", time.time() - 300 * DAY)])
+    with Recommender(data_dir=tmp_path) as recommender:
+        recommender.maintain()
+        assert [item.post_id for item in recommender.feed("u")] == ["old"]
+
+
+def test_an_evicting_redis_and_a_later_format_are_refused(redis_server, command):
+    redis_server.client.config_set("maxmemory-policy", "allkeys-lru")
+    refused = command("worker", "--redis-url", redis_server.url)
+    assert refused.returncode == 2
+    assert "maxmemory-policy noeviction" in refused.stderr
+    redis_server.client.config_set("maxmemory-policy", "noeviction")
+    Recommender(redis_url=redis_server.url).close()
+    assert redis_server.client.hincrby("streamrec:meta", "format") == 2
+    with pytest.raises(StoreError, match="format 2"):
+        Recommender(redis_url=redis_server.url)
+
+
+def test_a_failing_task_runs_again_and_health_shows_the_stall():
+    health, stalls = Health("worker", CollectorRegistry()), []
+
+    async def step():
+        stalls.append(health.stalled())
+        if len(stalls) == 2:
+            raise RuntimeError("once")
+        if len(stalls) == 4:
+            raise asyncio.CancelledError
+        return 0
+
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(health.repeat("expiry", step, patience_seconds=0.5))
+    assert stalls == [[], [], ["expiry"], []]
+
+
+def test_status_fails_when_the_workers_go_silent(stack, command):
+    (worker,) = stack.start_workers()
+    eventually(lambda: command("status", *stack.options).returncode == 0)
+    worker.signal(signal.SIGSTOP)
+    eventually(lambda: "no worker is running" in command("status", *stack.options).stdout)
+
+
+@pytest.mark.parametrize("name", ["reddit-college", "stacker-news"])
+def test_the_demo_replays_real_files(command, real_data, name):
+    files = ["--posts", real_data / name / "posts.csv", "--votes", real_data / name / "votes.csv"]
+    result = command("demo", "--once", *files)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count("Feed of ") == result.stdout.count(" 10. ") == 3
+
+
+def test_without_a_redis_program_it_says_how_to_get_one(command):
+    result = command("demo", "--once", env={"PATH": "/nowhere"})
+    assert result.returncode == 2
+    assert "apt install redis-server" in result.stderr
+
+
+def test_a_wheel_holds_all_that_the_demo_and_the_page_need(tmp_path):
+    """Its dependencies are this environment's; the package itself comes from the wheel alone."""
+    source, target = tmp_path / "source", tmp_path / "installed"
+    shutil.copytree(
+        ROOT / "streamrec", source / "streamrec", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, source)
+    install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-compile"]
+    subprocess.run([*install, "--target", target, source], check=True)
+
+    def files(folder):
+        return {path.relative_to(folder) for path in (folder / "streamrec").rglob("*")}
+
+    assert files(target) == files(source)
+    output = subprocess.check_output(
+        [sys.executable, "-m", "streamrec", "demo", "--once"], cwd=target, text=True
+    )
+    assert output.count("Feed of ") == 3
+    assert list(target.rglob("*.nbi"))  # so it was this copy that ran

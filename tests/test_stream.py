@@ -1,0 +1,232 @@
+"""The whole loop, through worker processes and stock clients."""
+
+import base64
+import json
+import time
+
+import pytest
+from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka.admin import ConfigResource, NewTopic
+
+from streamrec import Post, Vote
+from streamrec import Producer as Client
+from tests.model import traces_of
+from tests.servers import eventually
+
+NOW = int(time.time())
+
+
+def post(post_id, title="A title", age=0, **fields):
+    return {"type": "post", "post_id": post_id, "title": title, "created_at": NOW - age, **fields}
+
+
+def vote(user_id, post_id, value=1, timestamp=NOW):
+    fields = {"user_id": user_id, "post_id": post_id, "value": value, "timestamp": timestamp}
+    return {"type": "vote", **fields}
+
+
+def test_plain_json_through_two_workers_gives_feeds_hot_sets_and_metrics(stack, command):
+    workers = stack.start_workers(2)
+    eventually(lambda: stack.members() == 2)
+    posts = [post(i, f"Sourdough loaf {i}", 60 * i, community="baking") for i in range(8)]
+    stack.send_raw(
+        "posts", json.dumps([{k: v for k, v in p.items() if k != "type"} for p in posts])
+    )
+    stack.send(*(vote(f"u{i}", 3) for i in range(10)), vote("u0", 1))
+    stack.settle()
+
+    hot = stack.redis.zrevrange(f"{stack.prefix}:hot:baking", 0, 0, withscores=True)
+    assert hot == [(b"3", round(1 + (NOW - 180 - 1134028003) / 45000, 7))]
+    feed = stack.feeds()["u0"]
+    assert feed.keys() == {"user_id", "version", "generated_at", "items"}
+    assert feed["items"][0].keys() == {"post_id", "score", "reason"}
+    assert {item["post_id"] for item in feed["items"]} == {"0", "2", "4", "5", "6", "7"}
+    assert [item["post_id"] for item in stack.page("u0")["items"]] == [
+        item["post_id"] for item in feed["items"]
+    ]
+
+    stack.send(vote("u0", 0))
+    assert (
+        eventually(lambda: len((new := stack.feeds()["u0"])["items"]) == 5 and new)["version"]
+        > feed["version"]
+    )
+
+    metrics = "".join(stack.get(f"{worker.url}/metrics").text for worker in workers)
+    assert 'streamrec_events_total{kind="vote"} 12.0' in metrics
+    assert "streamrec_vote_to_feed_seconds_count" in metrics
+    assert stack.get(f"{workers[0].url}/health").status_code == 200
+    status = json.loads(command("status", "--json", *stack.options).stdout)
+    assert (len(status["workers"]), status["problems"]) == (2, [])
+
+    group = Consumer(stack.client_config | {"group.id": f"{stack.prefix}.workers"})
+    partitions = [TopicPartition(f"{stack.prefix}.votes", number) for number in range(2)]
+    eventually(lambda: sum(each.offset for each in group.committed(partitions, 30)) == 12)
+    group.close()
+    assert [worker.stop(10) for worker in workers] == [0, 0]
+
+
+def test_bad_messages_become_dead_letters_and_cost_no_neighbour(stack):
+    stack.start_workers()
+    stack.send(post("p"))
+    bad = [b"{broken\xff", None, json.dumps(vote("x", "p", "up")).encode()]
+    stack.send_raw("votes", json.dumps(vote("a", "p")), *bad, json.dumps(vote("b", "p")))
+    stack.settle()
+    assert stack.redis.hget(f"{stack.prefix}:net", "p") == b"2"
+    letters = sorted(
+        (json.loads(r.value()) for r in stack.read("dead-letters")), key=lambda x: x["offset"]
+    )
+    assert [base64.b64decode(letter["value_base64"]) for letter in letters] == [bad[0], b"", bad[2]]
+    assert [(x["topic"], x["partition"], x["offset"]) for x in letters] == [
+        (f"{stack.prefix}.votes", 0, offset) for offset in (1, 2, 3)
+    ]
+    assert "'up'" in letters[2]["reason"]
+
+    # The future is judged by the record's time, so a replay refuses what the first run refused.
+    stack.send_raw(
+        "votes",
+        json.dumps([vote("c", "p"), vote("d", "p", 1, NOW - 7_200)]),
+        timestamp=(NOW - 3_600) * 1_000,
+    )
+    stack.settle()
+    assert stack.redis.hget(f"{stack.prefix}:net", "p") == b"3"
+    (late,) = [
+        x for r in stack.read("dead-letters") if "future" in (x := json.loads(r.value()))["reason"]
+    ]
+    assert json.loads(late["value"])["user_id"] == "c"
+
+
+def test_any_producer_works_compressed_transactional_or_ours(stack):
+    stack.start_workers()
+    for codec in ("gzip", "snappy", "lz4", "zstd"):
+        producer = Producer(stack.client_config | {"compression.type": codec})
+        producer.produce(f"{stack.prefix}.votes", json.dumps([vote(codec, "p")] * 50))
+        producer.flush()
+    producer = Producer(stack.client_config | {"transactional.id": stack.prefix})
+    producer.init_transactions()
+    for user, end in (
+        ("kept", producer.commit_transaction),
+        ("aborted", producer.abort_transaction),
+    ):
+        producer.begin_transaction()
+        producer.produce(f"{stack.prefix}.votes", json.dumps(vote(user, "p")))
+        producer.flush()
+        end()
+    with Client(stack.kafka.address, prefix=stack.prefix) as client:
+        (rejection,) = client.send(
+            [Post("p", "Hi", NOW), Vote("ours", "p", 1, NOW), Vote("x", "p", 5, NOW)]
+        )
+    assert rejection.position == 2
+    stack.settle()
+    assert stack.redis.hget(f"{stack.prefix}:net", "p") == b"6"
+    assert stack.read("posts")[0].key() == b"p"
+
+
+def test_feeds_stay_fresh_without_votes_and_unchanged_ones_are_not_published(stack):
+    (worker,) = stack.start_workers(1, "--refresh-seconds", 1, "--strategy", "hot")
+    stack.send(post("a"), post("b"))
+    stack.settle()
+    stack.send(vote("u", "a"))
+    stack.settle()
+
+    def stored():
+        return json.loads(stack.redis.get(f"{stack.prefix}:feed:u"))
+
+    first = stored()
+    again = eventually(lambda: (feed := stored())["generated_at"] > first["generated_at"] and feed)
+    assert again["version"] == first["version"]
+    assert len(stack.read("recommendations")) == 1
+    stack.send(post("c"))
+    eventually(lambda: len(stack.feeds()["u"]["items"]) == 2)
+
+    assert worker.stop(10) == 0
+    stack.start_workers()
+    stack.redis.zrem(f"{stack.prefix}:refreshed", "u")  # as after days away
+    stack.redis.zadd(f"{stack.prefix}:active", {"u": NOW - 200_000})
+    stack.redis.set(
+        f"{stack.prefix}:feed:u", json.dumps(stored() | {"generated_at": NOW - 100_000})
+    )
+    eventually(lambda: stack.page("u") and stored()["generated_at"] > NOW)
+
+
+def test_an_erased_user_leaves_a_tombstone_and_nothing_else_even_after_a_rebuild(stack):
+    stack.start_workers()
+    user = "forget-me-7"
+    past = [
+        post("mine", author=user),
+        post("other"),
+        vote(user, "other"),
+        vote(user, "never-posted"),
+        {"type": "seen", "user_id": user, "post_ids": ["other"], "timestamp": NOW},
+        {"type": "preferences", "user_id": user, "timestamp": NOW, "muted_words": ["x"]},
+    ]
+    stack.send(*past, vote("stays", "other"))
+    stack.settle()
+    assert stack.feeds()[user]
+    assert traces_of(stack.redis, user)
+    stack.send({"type": "user_erased", "user_id": user, "timestamp": NOW + 1})
+    for disturb in (lambda: stack.send(*past), stack.redis.flushall):
+        disturb()
+        stack.settle()
+        assert traces_of(stack.redis, user) == []
+        assert stack.feeds()[user] is None
+        assert stack.redis.hget(f"{stack.prefix}:net", "other") == b"1"
+
+
+def test_topics_are_created_to_outlast_history_and_unfit_ones_are_refused(stack, command):
+    (worker,) = stack.start_workers()
+
+    def config(topic):
+        resource = ConfigResource("topic", f"{stack.prefix}.{topic}")
+        return {
+            k: v.value
+            for k, v in stack.admin.describe_configs([resource])[resource].result().items()
+        }
+
+    assert int(config("votes")["retention.ms"]) > 90 * 86_400_000
+    assert config("users")["retention.ms"] == "-1"
+    assert config("recommendations")["cleanup.policy"] == "compact"
+    assert int(config("dead-letters")["retention.ms"]) == 7 * 86_400_000
+    worker.kill()
+
+    (created,) = stack.admin.create_topics([NewTopic(f"{stack.prefix}x.votes", 1, 1)]).values()
+    created.result()
+    refused = command("worker", *stack.options, "--prefix", f"{stack.prefix}x")
+    assert refused.returncode == 2
+    assert "--add-config retention.ms=" in refused.stderr
+
+
+def test_a_rebuild_from_a_log_with_gaps_is_refused_loudly(stack, command):
+    (worker,) = stack.start_workers()
+    stack.send(post("p"))
+    stack.send_raw("votes", *(json.dumps(vote(f"u{i}", "p")) for i in range(5)))
+    stack.settle()
+    (deleted,) = stack.admin.delete_records(
+        [TopicPartition(f"{stack.prefix}.votes", 0, 2)]
+    ).values()
+    deleted.result()
+    stack.redis.flushall()
+
+    assert worker.child.wait(60) == 2
+    assert "no longer holds" in worker.output()
+    with pytest.raises(Exception, match="no longer holds"):
+        stack.page("u0")
+    assert "no longer holds" in command("feed", "u0", *stack.options).stderr
+    assert command("status", *stack.options).returncode == 1
+
+    stack.start_workers(1, "--accept-gaps")
+    stack.settle()
+    assert stack.page("new")["items"][0]["net_score"] == 3
+
+
+def test_votes_past_the_pending_limit_are_refused_but_a_replay_loses_none(stack):
+    with Client(stack.kafka.address, prefix=stack.prefix, partitions=2) as client:
+        client.send([Vote("u", f"p{i}", 1, NOW) for i in range(300)])
+        client.send([Post(f"p{i}", "Title", NOW) for i in range(300)])
+    stack.start_workers(1, "--max-pending-votes", 5)
+    stack.settle()
+    assert stack.redis.hlen(f"{stack.prefix}:net") == 300
+    stack.send_raw("votes", *(json.dumps(vote("u", f"stray{i}")) for i in range(8)))
+    stack.settle()
+    assert ["max_pending_votes" in r.value().decode() for r in stack.read("dead-letters")] == [
+        True
+    ] * 3
