@@ -4,7 +4,7 @@ import asyncio
 import ssl
 from typing import Any
 
-from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.conn import AIOKafkaConnection, collect_hosts
 from aiokafka.errors import KafkaError, SaslAuthenticationFailed, UnsupportedSaslMechanismError
 from aiokafka.helpers import create_ssl_context
 
@@ -43,9 +43,10 @@ async def diagnose(settings: Settings) -> str:
     """Advice after a failure, from one more connection: aiokafka's own error omits the cause."""
     options = client_options(settings)
     host, port, _ = collect_hosts(options.pop("bootstrap_servers"))[0]
+    connection = AIOKafkaConnection(host, port, **options)
     try:
         async with asyncio.timeout(_DIAGNOSIS_SECONDS):
-            connection = await create_conn(host, port, **options)
+            await connection.connect()
     except SaslAuthenticationFailed:
         return "Kafka refused the user name or password."
     except UnsupportedSaslMechanismError:
@@ -54,7 +55,8 @@ async def diagnose(settings: Settings) -> str:
         return f"Its certificate is not trusted ({error.verify_message}); check kafka_ca_file."
     except (OSError, KafkaError):
         return "Check that it runs there, and the TLS and SASL settings."
-    connection.close()
+    finally:
+        await asyncio.wait([connection.close()], timeout=1)  # TLS takes a round trip to close
     return f"{host}:{port} takes connections; check the brokers' advertised addresses and ACLs."
 
 

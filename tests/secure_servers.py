@@ -1,0 +1,104 @@
+"""Kafka, Redis and Sentinel on loopback, with TLS and passwords that are made at test time."""
+
+import secrets
+import subprocess
+
+import redis
+
+from tests.servers import REDIS_SERVER, KafkaServer, Process, free_port
+
+PASSWORDS = {
+    name: secrets.token_hex(12) for name in ("kafka", "redis", "sentinel", "token", "wrong")
+}
+
+
+def leaks(text):
+    """The names of the passwords that this text gives away."""
+    return [name for name, password in PASSWORDS.items() if password in text]
+
+
+class Certificates:
+    """An authority, its certificate for 127.0.0.1, and an authority that has signed nothing."""
+
+    def __init__(self, folder):
+        self.ca, self.other_ca = folder / "ca.crt", folder / "other.crt"
+        self.cert, self.key = folder / "host.crt", folder / "host.key"
+        authority = "-addext basicConstraints=critical,CA:TRUE -addext keyUsage=keyCertSign"
+        host = "-addext subjectAltName=IP:127.0.0.1 -CA ca.crt -CAkey ca.key"
+        (folder / "bare.cnf").write_text("[req]\ndistinguished_name=name\n[name]\n")
+        for name, options in (("ca", authority), ("other", authority), ("host", host)):
+            request = (
+                "openssl req -x509 -config bare.cnf -newkey ec -pkeyopt ec_paramgen_curve:P-256 "
+                f"-nodes -days 2 -subj /CN={name} -keyout {name}.key -out {name}.crt {options}"
+            )
+            subprocess.run(request.split(), cwd=folder, check=True, capture_output=True)
+
+
+class SecureKafka(KafkaServer):
+    """`address` takes SASL over TLS, and `mutual_address` takes a client's certificate."""
+
+    def __init__(self, folder, certificates):
+        port, mutual_port = free_port(), free_port()
+        self.mutual_address = f"127.0.0.1:{mutual_port}"
+        keystore = folder / "keystore.pem"
+        keystore.write_text(certificates.key.read_text() + certificates.cert.read_text())
+        listeners = f"SASL_SSL://127.0.0.1:{port},SSL://{self.mutual_address}"
+        modules = "org.apache.kafka.common.security"
+        properties = f"""
+            listeners={listeners},CONTROLLER://127.0.0.1:@CONTROLLER@
+            inter.broker.listener.name=SSL
+            listener.security.protocol.map=SASL_SSL:SASL_SSL,SSL:SSL,CONTROLLER:PLAINTEXT
+            ssl.keystore.type=PEM
+            ssl.keystore.location={keystore}
+            ssl.truststore.type=PEM
+            ssl.truststore.location={certificates.ca}
+            listener.name.ssl.ssl.client.auth=required
+            sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512
+            listener.name.sasl_ssl.plain.sasl.jaas.config={modules}.plain.PlainLoginModule \
+                required user_streamrec="{PASSWORDS["kafka"]}";
+            listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config={modules}.scram.ScramLoginModule \
+                required;
+        """
+        super().__init__(folder, properties, port)
+        self.wait_for_port(mutual_port)
+
+
+class SecureRedis(Process):
+    """A server with no plain port. `lines` are added to its configuration."""
+
+    def __init__(self, folder, certificates, *lines, is_sentinel=False):
+        folder.mkdir()
+        self.port = free_port()
+        self.address = f"127.0.0.1:{self.port}"
+        password = PASSWORDS["sentinel" if is_sentinel else "redis"]
+        lines = [
+            f"bind 127.0.0.1\nport 0\ntls-port {self.port}\ndir {folder}\nrequirepass {password}",
+            f"tls-cert-file {certificates.cert}\ntls-key-file {certificates.key}",
+            f"tls-ca-cert-file {certificates.ca}\ntls-auth-clients no\ntls-replication yes",
+            "" if is_sentinel else f'save ""\nmasterauth {password}\nrepl-diskless-sync-delay 0',
+            *lines,
+        ]
+        (folder / "redis.conf").write_text("\n".join(lines))
+        command = [REDIS_SERVER, folder / "redis.conf", *["--sentinel"] * is_sentinel]
+        super().__init__(command, folder / "redis.log")
+        self.client = redis.Redis.from_url(
+            f"rediss://{self.address}", password=password, ssl_ca_certs=certificates.ca, protocol=2
+        )
+        self.wait_for_port(self.port)
+
+    def kill(self):
+        self.client.close()
+        super().kill()
+
+
+def start_sentinel(folder, certificates, primary, quorum):
+    """It knows the primary as the service `Feeds`."""
+    return SecureRedis(
+        folder,
+        certificates,
+        f"sentinel monitor Feeds 127.0.0.1 {primary.port} {quorum}",
+        f"sentinel auth-pass Feeds {PASSWORDS['redis']}",
+        "sentinel down-after-milliseconds Feeds 2000",
+        "sentinel failover-timeout Feeds 4000",
+        is_sentinel=True,
+    )

@@ -1,0 +1,280 @@
+"""TLS, SASL, passwords and a Sentinel failover, against real servers."""
+
+import asyncio
+import json
+import threading
+import time
+from contextlib import ExitStack
+from itertools import islice
+
+import pytest
+from confluent_kafka.admin import (
+    AdminClient,
+    ScramCredentialInfo,
+    ScramMechanism,
+    UserScramCredentialUpsertion,
+)
+
+from streamrec import Producer, Vote
+from streamrec.cli import COMMANDS
+from streamrec.errors import InvalidArgument, LogError
+from streamrec.settings import Settings
+from streamrec.store import Store
+from streamrec.streaming.connection import client_options, diagnose
+from tests.model import count_differences, expected_state, random_events, stored_state
+from tests.secure_servers import (
+    PASSWORDS,
+    Certificates,
+    SecureKafka,
+    SecureRedis,
+    leaks,
+    start_sentinel,
+)
+from tests.servers import STREAMREC, Process, eventually
+
+WRONG = PASSWORDS["wrong"]
+
+
+def environment(settings):
+    return {f"STREAMREC_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+@pytest.fixture(scope="module")
+def certificates(tmp_path_factory):
+    return Certificates(tmp_path_factory.mktemp("certificates"))
+
+
+@pytest.fixture(scope="module")
+def broker(tmp_path_factory, certificates):
+    server = SecureKafka(tmp_path_factory.mktemp("kafka"), certificates)
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def own():
+    """Has a process killed when the test ends."""
+    with ExitStack() as closing:
+
+        def adopt(process):
+            closing.callback(process.kill)
+            return process
+
+        yield adopt
+
+
+@pytest.fixture
+def sasl(broker, certificates, prefix):
+    return {
+        "kafka": broker.address,
+        "kafka_security": "SASL_SSL",
+        "kafka_username": "streamrec",
+        "kafka_password": PASSWORDS["kafka"],
+        "kafka_ca_file": str(certificates.ca),
+        "prefix": prefix,
+        "partitions": 2,
+    }
+
+
+@pytest.fixture
+def primary(own, tmp_path, certificates):
+    return own(SecureRedis(tmp_path / "primary", certificates))
+
+
+@pytest.fixture
+def direct(primary, certificates):
+    return {
+        "redis_url": f"rediss://{primary.address}",
+        "redis_password": PASSWORDS["redis"],
+        "redis_ca_file": str(certificates.ca),
+    }
+
+
+def through(sentinels, direct):
+    return direct | {
+        "redis_url": "rediss://Feeds",
+        "redis_sentinels": ",".join(sentinel.address for sentinel in sentinels),
+        "redis_sentinel_password": PASSWORDS["sentinel"],
+    }
+
+
+def test_counts_are_right_after_a_failover_that_loses_writes(
+    own, tmp_path, certificates, primary, direct, sasl, prefix, command
+):
+    following = f"replicaof 127.0.0.1 {primary.port}"
+    replica = own(SecureRedis(tmp_path / "replica", certificates, following))
+    eventually(lambda: replica.client.info()["master_link_status"] == "up")
+    sentinels = [
+        own(start_sentinel(tmp_path / f"sentinel{i}", certificates, primary, 2)) for i in range(3)
+    ]
+    env = environment(sasl | through(sentinels, direct))
+    workers = [own(Process([STREAMREC, "worker"], tmp_path / f"{i}.log", env)) for i in range(2)]
+    for worker in workers:
+        eventually(lambda w=worker: "working with" in w.output() or w.child.poll() is not None)
+        assert worker.child.poll() is None, worker.output()
+    for sentinel in sentinels:
+        eventually(lambda s=sentinel: s.client.sentinel_master("Feeds")["num-other-sentinels"] == 2)
+
+    def offsets(server):
+        return sum(map(int, server.client.hvals(f"{prefix}:offsets")))
+
+    now, sent, enough = time.time(), [], threading.Event()
+    events = random_events(1, now, users=2_000)
+
+    def load():
+        with Producer(**sasl) as producer:
+            while not enough.wait(0.1) and len(sent) < 200_000:
+                sent.extend(batch := list(islice(events, 100)))
+                assert producer.send(batch) == []
+
+    (loading := threading.Thread(target=load)).start()
+    try:
+        eventually(lambda: offsets(replica) > 1_000)
+        replica.client.config_set("masterauth", WRONG)  # cuts it off, so that it falls behind
+        primary.client.client_kill_filter(_type="slave")
+        eventually(lambda: offsets(primary) > offsets(replica) + 300)
+        reached = offsets(primary)
+        primary.kill()
+        eventually(lambda: offsets(replica) > reached + 1_000, 120)
+    finally:
+        enough.set()
+        loading.join()
+
+    client, expected = replica.client, expected_state(sent, now)
+    busy = [f"{prefix}:{name}" for name in ("due", "leased", "erasing")]
+    eventually(lambda: offsets(replica) == len(sent) and not client.exists(*busy))
+    assert count_differences(expected, stored_state(client, prefix)) == 0
+    voters = {user for _, user in expected["ledger"]}
+    assert client.exists(*(f"{prefix}:feed:{user}" for user in voters)) == len(voters) > 500
+    status = command("status", "--json", env=env)
+    assert (status.returncode, len(json.loads(status.stdout)["workers"])) == (0, 2)
+    assert [worker.stop() for worker in workers] == [0, 0]
+    assert not leaks("".join(worker.output() for worker in workers) + status.stdout)
+
+
+def test_kafka_takes_scram(sasl):
+    admin = AdminClient(
+        {
+            "bootstrap.servers": sasl["kafka"],
+            "security.protocol": "SASL_SSL",
+            "sasl.mechanism": "PLAIN",
+            "sasl.username": "streamrec",
+            "sasl.password": PASSWORDS["kafka"],
+            "ssl.ca.location": sasl["kafka_ca_file"],
+        }
+    )
+    mechanism = ScramCredentialInfo(ScramMechanism.SCRAM_SHA_512, 4_096)
+    user = UserScramCredentialUpsertion("scram", mechanism, PASSWORDS["kafka"].encode())
+    admin.alter_user_scram_credentials([user])["scram"].result(60)
+    scram = sasl | {"kafka_username": "scram", "kafka_sasl_mechanism": "SCRAM-SHA-512"}
+    with eventually(lambda: Producer(**scram), ignoring=[LogError]) as producer:
+        assert producer.send([Vote("u", "p", 1, time.time())]) == []
+
+
+def test_kafka_takes_a_client_certificate(broker, certificates, prefix):
+    tls = {"kafka_security": "SSL", "kafka_ca_file": certificates.ca, "prefix": prefix}
+    with pytest.raises(LogError, match="cannot use Kafka"):
+        Producer(broker.mutual_address, **tls)
+    tls |= {"kafka_cert_file": certificates.cert, "kafka_key_file": certificates.key}
+    with Producer(broker.mutual_address, partitions=1, **tls) as producer:
+        assert producer.send([Vote("u", "p", 1, time.time())]) == []
+
+
+def test_redis_takes_a_client_certificate_and_a_password_in_the_url(primary, certificates):
+    primary.client.config_set("tls-auth-clients", "yes")
+    url = (
+        f"rediss://default:{PASSWORDS['redis']}@{primary.address}/1"
+        f"?ssl_certfile={certificates.cert}&ssl_keyfile={certificates.key}"
+    )
+    with Store(Settings(redis_url=url, redis_ca_file=str(certificates.ca))) as store:
+        assert store.redis.client_info()["db"] == 1
+
+
+def assert_refused(finished, words):
+    assert (finished.returncode, finished.stdout) == (2, "")
+    (line,) = finished.stderr.splitlines()
+    assert words in line
+    assert not leaks(line)
+
+
+def test_a_worker_that_kafka_refuses_stops_with_one_line(command, sasl, direct, certificates):
+    for change in ({"kafka_password": WRONG}, {"kafka_ca_file": certificates.other_ca}):
+        finished = command("worker", env=environment(sasl | direct | change))
+        assert_refused(finished, f"cannot use Kafka at {sasl['kafka']} over SASL_SSL")
+
+
+def test_the_diagnosis_names_what_kafka_refused(sasl, certificates):
+    for change, words in (
+        ({"kafka_password": WRONG}, "refused the user name or password"),
+        ({"kafka_ca_file": certificates.other_ca}, "certificate is not trusted"),
+        ({"kafka": sasl["kafka"].replace("127.0.0.1", "localhost")}, "Hostname mismatch"),
+        ({"kafka_sasl_mechanism": "SCRAM-SHA-256"}, "does not offer SCRAM-SHA-256"),
+        ({}, "takes connections"),
+    ):
+        advice = asyncio.run(diagnose(Settings(**sasl | change)))
+        assert words in advice
+        assert not leaks(advice)
+
+
+def test_what_redis_or_a_sentinel_refuses_is_named(
+    own, tmp_path, command, certificates, primary, direct
+):
+    found = through([own(start_sentinel(tmp_path / "sentinel", certificates, primary, 1))], direct)
+    in_url = f"rediss://:{WRONG}@{primary.address}"
+    for settings, words in (
+        (direct | {"redis_password": WRONG}, "refused the user name or password"),
+        (direct | {"redis_password": ""}, "refused the user name or password"),
+        (direct | {"redis_url": in_url}, "refused the user name or password"),
+        (direct | {"redis_ca_file": certificates.other_ca}, "certificate is not trusted"),
+        (direct | {"redis_url": f"rediss://localhost:{primary.port}"}, "Hostname mismatch"),
+        (found | {"redis_password": WRONG}, "refused the user name or password"),
+        (found | {"redis_sentinel_password": WRONG}, "a Sentinel refused the password"),
+        (found | {"redis_ca_file": certificates.other_ca}, "certificate is not trusted"),
+        (found | {"redis_url": "rediss://feeds"}, "the service's name"),
+    ):
+        assert_refused(command("status", env=environment(settings)), words)
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"redis_url": f"redis://:{WRONG}/x@127.0.0.1:1"}, "percent-encoded"),
+        ({"redis_url": f"redis://127.0.0.1:1#{WRONG}@127.0.0.1:1"}, "percent-encoded"),
+        ({"redis_url": f"redis://127.0.0.1:1?{WRONG}=1"}, "redis-py's options"),
+        ({"redis_url": f":{WRONG}@127.0.0.1:1"}, "write it as redis://"),
+        ({"redis_url": "redis://127.0.0.1:1", "redis_ca_file": "ca"}, "must start with rediss://"),
+        ({"redis_url": "rediss://127.0.0.1:1", "redis_ca_file": "absent"}, "redis_ca_file absent"),
+        ({"redis_url": "redis://Feeds", "redis_sentinels": "127.0.0.1"}, "host:port"),
+        ({"redis_url": "unix:///absent", "redis_sentinels": "127.0.0.1:1"}, "redis://SERVICE"),
+    ],
+    ids=range(8),
+)
+def test_unusable_redis_settings_are_refused_before_connecting(settings, words):
+    with pytest.raises(InvalidArgument, match=words) as refusal:
+        Store(Settings(**settings))
+    assert not leaks(str(refusal.value))
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"kafka_password": WRONG}, "one with SASL"),
+        ({"kafka_ca_file": "ca"}, "one with SSL"),
+        ({"kafka_security": "SASL_SSL", "kafka_password": WRONG}, "kafka_username"),
+        ({"kafka_security": "SSL", "kafka_ca_file": "absent"}, "kafka_ca_file absent"),
+    ],
+)
+def test_unusable_kafka_settings_are_refused_before_connecting(settings, words):
+    with pytest.raises(InvalidArgument, match=words) as refusal:
+        client_options(Settings(kafka="127.0.0.1:1", **settings))
+    assert not leaks(str(refusal.value))
+
+
+def test_help_and_settings_show_no_secret(command):
+    names = ("kafka_password", "redis_password", "redis_sentinel_password")
+    hidden = dict.fromkeys(names, WRONG) | {"redis_url": f"redis://:{WRONG}@127.0.0.1:1"}
+    assert not leaks(repr(Settings(**hidden)))
+    for name in COMMANDS:
+        finished = command(name, "--help", env=environment(hidden | {"token": WRONG}))
+        assert "--kafka-password" in finished.stdout
+        assert not leaks(finished.stdout + finished.stderr)
