@@ -59,7 +59,7 @@ class Settings:
         None, "how long posts and votes are kept; the store remembers it (at first 90)", parse=float
     )
     refresh_seconds: float = _setting(
-        120.0, "age at which spare capacity renews an active user's feed", parse=float
+        240.0, "age at which spare capacity renews an active user's feed", parse=float
     )
     lease_seconds: float = _setting(
         10.0, "how long a silent worker keeps its feeds and partitions", parse=float

@@ -30,6 +30,7 @@ def run_service(
     """
     loop, status = uvloop.new_event_loop(), 0
     asyncio.set_event_loop(loop)
+    sys.setswitchinterval(0.0005)  # Redis idles while the thread that feeds it waits its turn
     gc.freeze()
     gc.set_threshold(50_000, 20, 100)  # a full collection walks millions of ids
     with Store(settings) as store:

@@ -14,7 +14,8 @@ from streamrec.ranking.tables import FIRST_CLUSTER, Array, kernel
 
 _KEPT_TERMS = 256
 _MEMORY_POSTS = 20_000  # a cluster's mass halves in this many posts
-_NAME_WEIGHT = 0.7  # of the community and the domain, against a keyword as rare
+# Of the community and the domain, against a keyword as rare. An image host says little of a topic.
+_NAME_WEIGHTS = (0.7, 0.3)
 _STARVED = 0.05  # of the mean mass
 _SEED_TRIALS = 6
 _BATCH = 2_048
@@ -63,9 +64,9 @@ def _assign(
         for place in post.terms:
             for i in range(starts[place], starts[place + 1]):
                 sums[clusters[i]] += weights[i]
-        for place in post.name_terms:
+        for kind, place in enumerate(post.name_terms):
             for i in range(starts[place], starts[place + 1]):
-                sums[clusters[i]] += weights[i] * _NAME_WEIGHT
+                sums[clusters[i]] += weights[i] * _NAME_WEIGHTS[kind]
         post.cluster, best = 0, 0.0
         for cluster in range(len(sums)):
             if sums[cluster] > best:
@@ -113,7 +114,7 @@ def _step(
     names = posts["name_terms"]
     vectors = _matrix(
         np.hstack([posts["terms"], names]),
-        np.hstack([rarity[posts["terms"]], rarity[names] * _NAME_WEIGHT]),
+        np.hstack([rarity[posts["terms"]], rarity[names] * _NAME_WEIGHTS]),
     )
     vectors = vectors[vectors.getnnz(axis=1) > 0]
     if not vectors.shape[0]:

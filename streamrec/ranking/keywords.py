@@ -51,6 +51,7 @@ def _analyse(token: str) -> tuple[str, bool, bool]:
     return stemmer.stem(word), is_keyword, False
 
 
+@lru_cache(maxsize=4)  # a title is asked for its terms and then for its wording
 def _analysed(text: str) -> list[tuple[str, bool, bool]]:
     return [_analyse(token[:_LONGEST_CACHED]) for token in tokens(text)]
 

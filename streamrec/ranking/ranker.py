@@ -1,21 +1,19 @@
 """A feed: a strategy's scores under the feed rules."""
 
-import math
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from streamrec.ranking import rules
-from streamrec.ranking.policy import SUBSCRIPTION_BONUS
+from streamrec.ranking.favourites import Favourite, favourites
 from streamrec.ranking.reasons import WORDS, Reason
 from streamrec.ranking.records import Reader
 from streamrec.ranking.request import Request
 from streamrec.ranking.site import Site
 from streamrec.ranking.strategies import BY_NAME, Blend
-from streamrec.ranking.tables import FIRST_NAME, Array
+from streamrec.ranking.tables import Array
 
-_MOST_FAVOURITES = 8
 _REASONS = len(Reason)
 
 
@@ -25,13 +23,6 @@ class FeedItem(msgspec.Struct, frozen=True, gc=False):
     post_id: str
     score: float
     reason: str
-
-
-class Favourite(msgspec.Struct, gc=False):
-    """How the read function treats a community when it fills a page from hot."""
-
-    bonus: float
-    rate: float
 
 
 class Ranked(NamedTuple):
@@ -68,7 +59,7 @@ class Ranker:
 
     def rank(self, reader: Reader, strategy: str, limit: int, now: float, depth: int = 0) -> Ranked:
         """The reader's best posts. A larger `depth` scores more candidates than usual."""
-        request = self._request
+        request, now = self._request, float(now)  # an int would have the loops compiled again
         request.begin(reader, now)
         scorer = self.strategies[strategy if request.has_history else "hot"]
         depth = max(depth, limit + len(reader.shown_links))
@@ -94,25 +85,7 @@ class Ranker:
 
     def favourites(self, strategy: str) -> dict[str, Favourite]:
         """The main communities of the user who was ranked last."""
-        request, site = self._request, self.site
-        taste, tags = request.taste, request.tables.tags
-        touched = taste.touched_tags[: taste.summary["tags"][0]]
-        touched = touched[touched >= FIRST_NAME]
-        weights = taste.tags["long"][touched]
-        totals, favourites = request.tables.totals[0], dict[str, Favourite]()
-        for weight, tag in sorted(
-            zip(weights.tolist(), touched.tolist(), strict=True), reverse=True
-        ):
-            if weight == 0 or len(favourites) == _MOST_FAVOURITES:
-                break
-            if not site.is_community(tag):
-                continue
-            usual = sum(tags[tag].item()) / (totals["ups"] + totals["posts"])
-            bonus = 0 if strategy == "hot" else 0.5 * math.log1p(weight / usual)
-            bonus += SUBSCRIPTION_BONUS * bool(request.slate.stances["subscribed"][tag])
-            rate = rules.place_rate(taste, request.slate, tag)
-            favourites[site.name_of(tag)] = Favourite(round(bonus, 2), round(rate, 2))
-        return favourites
+        return favourites(self._request, with_bonuses=strategy != "hot")
 
     def last_active_at(self) -> float:
         """The time of the latest vote or post of the user who was ranked last."""

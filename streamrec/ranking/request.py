@@ -7,7 +7,7 @@ from streamrec.ranking.hot import SCORE_PER_HOUR
 from streamrec.ranking.records import Reader
 from streamrec.ranking.shortlist import Shortlist
 from streamrec.ranking.site import Site, user_key
-from streamrec.ranking.tables import FIRST_NAME, Array, Tables, kernel
+from streamrec.ranking.tables import Array, Tables, kernel
 from streamrec.ranking.taste import Taste, load_taste, new_taste
 
 _NO_ROWS = np.zeros(0, np.int32)
@@ -77,9 +77,14 @@ class Request:
         """Add more candidates from the front of a list."""
         rules.consider(self.tables, self.slate, rows, quota)
 
+    @property
+    def count(self) -> int:
+        """How many posts are on the slate."""
+        return int(self.slate.state["count"][0])
+
     def candidates(self) -> Array:
         """The slate, without titles that have a muted word."""
-        rows = self.slate.rows[: self.slate.state["count"][0]]
+        rows = self.slate.rows[: self.count]
         if muted := self.reader.preferences.muted_wordings:
             wordings = [self.site.wordings.get(row, "") for row in rows.tolist()]
             rows = rows[
@@ -113,14 +118,21 @@ def _gather(
     tables: Tables, taste: Taste, slate: rules.Slate, best: Array, starts: Array, pool: Array,
     arrivals: Array, named: Array, quota: int, per_community: int,
 ) -> None:  # fmt: skip
+    me = taste.summary[0]
+    if me.is_whole:  # marking a short history is cheaper than a look-up for each candidate
+        slate.state[0].user = 0
+        for i in range(me.rows):
+            slate.rounds[taste.rows[i]] = -slate.state[0].round
     rules.consider(tables, slate, best, quota)
     rules.consider(tables, slate, arrivals, len(arrivals))
     for community in named:
         stance = slate.stances[community]
         if not stance.muted and (stance.subscribed or stance.handicap < 0):
             consider_key(tables, slate, starts, pool, int(community), quota)
-    for i in range(taste.summary[0].tags):
-        tag = int(taste.touched_tags[i])
-        if tag >= FIRST_NAME and taste.tags[tag].long > 0 and not slate.stances[tag].muted:
-            share = rules.interest(taste, slate, tag)
-            consider_key(tables, slate, starts, pool, tag, 2 + int(per_community * share))
+    for i in range(me.rows):
+        tag = int(tables.posts[taste.rows[i]].community)
+        if taste.tags[tag].long > 0 and not slate.stances[tag].muted:
+            if slate.stances[tag].round != slate.state[0].round:
+                share = rules.interest(taste, slate, tag)
+                consider_key(tables, slate, starts, pool, tag, 2 + int(per_community * share))
+            slate.stances[tag].round = slate.state[0].round

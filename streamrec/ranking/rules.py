@@ -11,7 +11,8 @@ from streamrec.ranking.tables import Array, Tables, kernel
 from streamrec.ranking.taste import Taste
 
 STANCE = np.dtype(
-    [("handicap", "f8"), ("placed", "i4"), ("subscribed", "?"), ("muted", "?")], align=True
+    [("handicap", "f8"), ("round", "i8"), ("placed", "i4"), ("subscribed", "?"), ("muted", "?")],
+    align=True,
 )
 STATE = np.dtype(
     [

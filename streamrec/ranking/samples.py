@@ -13,7 +13,7 @@ from streamrec.events import NO_TIME
 from streamrec.ranking.ledger import add_entry, credit, is_hidden
 from streamrec.ranking.signals import POST_COLUMNS, SIGNALS, post_signals, user_signals
 from streamrec.ranking.site import Site
-from streamrec.ranking.tables import WROTE, Array, Tables, kernel, new_tables
+from streamrec.ranking.tables import WROTE, Array, Tables, kernel, long_kernel, new_tables
 from streamrec.ranking.taste import Taste, load_taste, new_taste
 
 RIVALS = 40
@@ -112,7 +112,7 @@ def _draw_rivals(
         rows[1 + i], offsets[1 + i] = row, -math.log(draws)
 
 
-@kernel
+@long_kernel
 def _replay(
     tables: Tables, taste: Taste, cache: Array, line: _Timeline, live_seconds: float,
     signals: Array, offsets: Array,

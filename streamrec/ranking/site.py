@@ -53,7 +53,7 @@ class Site:
     """Follows change sets. It knows users only by their keyed hashes."""
 
     def __init__(self, live_seconds: float) -> None:
-        self.live_seconds = live_seconds
+        self.live_seconds = float(live_seconds)
         self.tables = new_tables(1_024, 1_024, 1_024, FIRST_NAME + 1_024)
         self.rows = Numbering("")
         self.users = Numbering(0)
@@ -122,10 +122,6 @@ class Site:
         """A community's tag, or 0 if no post has named it."""
         number = self.names.get(f"c{community}", 0)
         return number and FIRST_NAME + number
-
-    def is_community(self, tag: int) -> bool:
-        """Whether a tag with a name is a community rather than a domain."""
-        return self.names.keys_in_order[tag - FIRST_NAME].startswith("c")
 
     def name_of(self, tag: int) -> str:
         """The community or domain that a tag stands for."""

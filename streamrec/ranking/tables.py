@@ -103,7 +103,12 @@ def grown(array: Array, rows: int) -> Array:
     return larger
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, *, is_long: bool = False) -> Function:
     """Compile a loop once per installation. It cannot allocate, which keeps calls cheap."""
-    compiled = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)
+    compiled = numba.njit(cache=True, nogil=is_long, error_model="numpy", _nrt=False)(function)
     return cast(Function, compiled)
+
+
+def long_kernel(function: Function) -> Function:
+    """A loop that lets other threads run meanwhile. For a short one, getting back in costs more."""
+    return kernel(function, is_long=True)

@@ -18,7 +18,7 @@ USER_TASTE = np.dtype(
     [(name, "f4") for name in ("liked", "disliked", "fan", "peer", "recent_peer")], align=True
 )
 SUMMARY = np.dtype(
-    [(name, "i8") for name in ("tags", "users", "rows", "downs", "last_community")]
+    [(name, "i8") for name in ("tags", "users", "rows", "downs", "last_community", "is_whole")]
     + [(name, "f8") for name in ("long", "short", "liked", "wrote", "log_age", "log_ups")]
     + [(name, "f8") for name in ("long_norm", "short_norm", "down_norm")]
     + [(name, "f8") for name in ("last_at", "last_created", "visit_at")],
@@ -199,6 +199,7 @@ def load_taste(tables: Tables, taste: Taste, user: int, now: float) -> None:
             me.log_age += long * log_hours(entry.time - post.created)
             me.log_ups += long * math.log1p(post.ups)
         long, short = long * _LONG_FADE, short * _SHORT_FADE
+    me.is_whole = index == 0
     _normalise_terms(tables, taste)
 
 

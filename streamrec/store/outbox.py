@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from streamrec.ranking.ranker import Favourite, FeedItem
+from streamrec.ranking.favourites import Favourite
+from streamrec.ranking.ranker import FeedItem
 from streamrec.ranking.records import Reader
 from streamrec.store.mirror import Mirror
 

@@ -56,6 +56,8 @@ def write(
     """
     horizon = now - store.windows.history_seconds
     current = [event for event in events if not is_too_old(event, horizon)]
+    # apply.lua moves a post in the hot sets once for each run of votes on it.
+    current.sort(key=lambda event: event.post_id if type(event) is Vote else "")
     for call, entries, is_last in _calls(store, current, sent_at or now):
         call.offsets = [
             (partition, stored, reached if is_last else NO_OFFSET)

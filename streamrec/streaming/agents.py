@@ -18,7 +18,7 @@ async def running_agents(name: str, apply: Submit) -> AsyncIterator[Submit]:
     """Run an agent for each input topic, and give a function that waits for a batch's result.
 
     Faust's own consumer is never started: it skips events whose agent raises, and is several times
-    slower than passing whole fetches.
+    slower than passing whole fetches. An agent decodes one batch while Redis applies the last.
     """
     app = faust.App(name, web_enabled=False, agent_supervisor=mode.CrashingSupervisor)
 
@@ -35,7 +35,10 @@ async def running_agents(name: str, apply: Submit) -> AsyncIterator[Submit]:
 
     channels: dict[str, Any] = {topic: app.channel() for topic in KINDS_BY_TOPIC}
     function: Any = apply_batches
-    agents = [app.agent(channel, name=topic)(function) for topic, channel in channels.items()]
+    agents = [
+        app.agent(channel, name=topic, concurrency=2)(function)
+        for topic, channel in channels.items()
+    ]
 
     async def submit(batch: Batch) -> None:
         await channels[batch.topic].put(batch)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any
@@ -21,7 +22,8 @@ from streamrec.streaming.connection import METADATA_AGE_MS, client_options
 from streamrec.streaming.producer import start_producer
 from streamrec.streaming.topics import ensure_topics
 
-_FETCH_MESSAGES = 4_000
+_FETCH_MESSAGES = 50_000
+_BEHIND_MESSAGES = 2_000
 _LEAST_ROUND_SECONDS = 0.015  # lets a trickle of votes share the fixed cost of a round
 _CLOSE_SECONDS = 1.5
 
@@ -92,33 +94,38 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def _pump(self, submit: Submit, alive: Callable[[], None]) -> None:
         """Fetch the next round while the last is applied. Return when a seek is needed."""
-        applying: asyncio.Future[Any] = asyncio.gather()
+        rounds = deque[asyncio.Future[Any]]()
         checked_at = time.monotonic()
         try:
             while not self._must_seek:
                 started = time.monotonic()
                 fetched = await self._consumer.getmany(timeout_ms=200, max_records=_FETCH_MESSAGES)
-                await _settled(applying)
-                alive()
+                while rounds and (len(rounds) > 1 or rounds[0].done()):
+                    await _settled(rounds[0])
+                    rounds.popleft()
+                    alive()
                 if self._must_seek:
                     return
-                self.is_behind = sum(map(len, fetched.values())) >= _FETCH_MESSAGES // 2
+                self.is_behind = sum(map(len, fetched.values())) >= _BEHIND_MESSAGES
                 if started > checked_at + 1:
                     checked_at = started
                     for partition in self._reached.keys() - fetched.keys():
                         fetched[partition] = []
                 batches = await self._batches(fetched)
-                applying = asyncio.gather(*map(submit, batches), return_exceptions=True)
+                rounds.append(asyncio.gather(*map(submit, batches), return_exceptions=True))
                 pause = 0 if self.is_behind else started + _LEAST_ROUND_SECONDS - time.monotonic()
                 await asyncio.sleep(max(pause, 0))
         finally:
-            await asyncio.wait([applying])
+            if rounds:
+                await asyncio.wait(rounds)
 
     async def _batches(self, fetched: dict[TopicPartition, list[Any]]) -> list[Batch]:
         """An idle partition's empty batch notices a rewind, and steps over transaction markers."""
         messages: dict[str, list[Any]] = {}
         offsets: dict[str, dict[str, tuple[int, int]]] = {}
         for partition, records in fetched.items():
+            if self._must_seek:
+                break
             reached = (
                 records[-1].offset + 1 if records else await self._consumer.position(partition)
             )

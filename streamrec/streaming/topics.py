@@ -11,7 +11,7 @@ from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
 from streamrec.errors import LogError
 from streamrec.events import DAY_SECONDS, KINDS_BY_TOPIC
 from streamrec.settings import Settings, Windows
-from streamrec.streaming.connection import client_options
+from streamrec.streaming.connection import client_options, diagnose
 
 RETENTION_MARGIN_DAYS = 30
 DEAD_LETTER_DAYS = 7
@@ -53,7 +53,7 @@ async def open_admin(settings: Settings) -> AsyncIterator[AIOKafkaAdminClient]:
     except (KafkaError, TimeoutError) as error:
         raise LogError(
             f"cannot use Kafka at {settings.kafka} over {settings.kafka_security}: {error!r}. "
-            "Check that it runs there, and the TLS and SASL settings."
+            f"{await diagnose(settings)}"
         ) from None
     finally:
         await admin.close()

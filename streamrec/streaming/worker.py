@@ -5,6 +5,7 @@ import logging
 import os
 import socket
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -21,7 +22,7 @@ from streamrec.store.reads import ReadListener
 from streamrec.store.status import beat, sign_off
 from streamrec.store.writer import screen_pending, write
 from streamrec.streaming.agents import running_agents
-from streamrec.streaming.batches import Batch, dead_letter, decode
+from streamrec.streaming.batches import Batch, Decoded, dead_letter, decode
 from streamrec.streaming.health import Health
 from streamrec.streaming.producer import Record, publish
 from streamrec.streaming.source import KafkaSource, open_source
@@ -49,6 +50,8 @@ class Worker:
         self._threads = ThreadPoolExecutor(12, "streamrec")
         self._reads = ReadListener(self._store)
         self._applied = asyncio.Event()
+        self._trained_at = time.monotonic()
+        self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
     @asynccontextmanager
     async def running(self, *, accept_gaps: bool = False) -> AsyncIterator[None]:
@@ -93,9 +96,14 @@ class Worker:
         )
 
     async def _apply(self, batch: Batch) -> None:
-        """The order of a commit: dead letters first, then events and offsets in one atomic call."""
-        store, now = self._store, self._clock()
-        events, origins, rejected = decode(batch, now)
+        now = self._clock()
+        decoded = decode(batch, now)
+        async with self._turns[batch.topic]:
+            await self._commit(batch, decoded, now)
+
+    async def _commit(self, batch: Batch, decoded: Decoded, now: float) -> None:
+        """The order of a commit: dead letters first, then events, with the offsets last."""
+        store, (events, origins, rejected) = self._store, decoded
         if batch.topic == "votes" and events:
             events, refused = await self._in_thread(screen_pending, store, events)
             if refused and self._source and self._source.posts_lag:
@@ -132,7 +140,7 @@ class Worker:
             await self._in_thread(
                 partial(release, published=published), mirror, batch, self._clock()
             )
-        return min(10 * (time.monotonic() - started), 2) if is_behind else 0
+        return min(20 * (time.monotonic() - started), 2) if is_behind else 0
 
     async def _hear_reads(self) -> float:
         await self._in_thread(self._reads.poll, self._clock())
@@ -145,6 +153,9 @@ class Worker:
 
     async def _train(self) -> float:
         started = time.monotonic()
+        if self._is_behind() and started < self._trained_at + _SLOW_TASK_SECONDS / 2:
+            return 1
+        self._trained_at = started
         await self._in_thread(self._mirror.train, self._clock())
         return min(max(15 * (time.monotonic() - started), 1), 300)
 

@@ -17,7 +17,7 @@ from streamrec.ranking.signals import (
 )
 from streamrec.ranking.site import Site
 from streamrec.ranking.strategies.base import Strategy
-from streamrec.ranking.tables import FIRST_NAME, Array, Tables, grown, kernel
+from streamrec.ranking.tables import Array, Tables, grown, kernel
 from streamrec.ranking.taste import Taste
 
 LOGITS_PER_POINT = 1.5
@@ -49,11 +49,13 @@ class Blend(Strategy):
 
     def propose(self, request: Request, depth: int) -> None:
         shortlist, depth = self.shortlist(request.now), max(depth, _LEAST_DEPTH)
-        request.gather(shortlist, depth, 2 * depth)
+        request.gather(shortlist, 3 * depth // 4, 3 * depth // 2)
         _consider_kindred(
             request.tables, request.taste, request.slate,
             shortlist.starts, shortlist.pool, shortlist.first_author,
         )  # fmt: skip
+        if request.count < 3 * depth // 2:
+            request.consider(shortlist.rows, 3 * depth // 2)
 
     def score(self, request: Request, rows: Array) -> tuple[Array, Array]:
         signals = self._post_signals(rows, request.now)
@@ -74,21 +76,20 @@ class Blend(Strategy):
 def _consider_kindred(
     tables: Tables, taste: Taste, slate: Slate, starts: Array, pool: Array, first_author: int
 ) -> None:
-    """Add posts by the user's authors, with their keywords, and that their peers just upvoted."""
+    """Add the best posts of the user's keywords, clusters, domains and authors."""
     me = taste.summary[0]
     terms = authors = 0
     for i in range(me.tags):
         tag = int(taste.touched_tags[i])
-        if tag < TERM_SPACE and terms < 40 and taste.tags[tag].long > me.long_norm:
+        if tag < TERM_SPACE and terms < 20 and taste.tags[tag].long > me.long_norm:
             consider_key(tables, slate, starts, pool, tag, 2)
             terms += 1
-        elif TERM_SPACE <= tag < FIRST_NAME:
-            consider_key(
-                tables, slate, starts, pool, tag, int(20 * taste.tags[tag].long / (me.long + 1))
-            )
+        elif tag >= TERM_SPACE:  # a cluster, a community or a domain
+            quota = int(0.8 + 15 * taste.tags[tag].long / (me.long + 1))
+            consider_key(tables, slate, starts, pool, tag, quota)
     for i in range(me.users):
         user = int(taste.touched_users[i])
-        if taste.users[user].liked + taste.users[user].fan > 0 and authors < 40:
+        if taste.users[user].liked + taste.users[user].fan > 0 and authors < 25:
             consider_key(tables, slate, starts, pool, first_author + user, 2)
             authors += 1
 

@@ -2,7 +2,7 @@
 -- Apply a batch atomically: ledger, counts, hot sets, due marks and the Kafka offsets reached.
 -- ARGV[5] holds the votes' ledger entries. Returns 0, having written nothing, on an offset mismatch.
 --include record prelude state
-local MAX_SEEN = 10000
+local MAX_SEEN, HIDDEN = 10000, P .. 'hidden:'
 
 for _, offsets in ipairs(input.offsets) do
   if (tonumber(call('HGET', P .. 'offsets', offsets[1])) or -1) ~= offsets[2] then return 0 end
@@ -52,43 +52,45 @@ end
 -- On equal times an undo beats a downvote, and a downvote beats an upvote.
 local PRECEDENCE = {[1] = 0, [-1] = 1, [0] = 2}
 
-local function apply_votes(users, ids, entries)
-  local steps, added, times, touched = {}, {}, {}, {}
-  local votes_of, hidden_of = P .. 'votes:', P .. 'hidden:'
-  for i = 1, #users do
-    local user, id, entry = users[i], ids[i], entries:sub(17 * i - 16, 17 * i)
-    local hash, time, value = struct.unpack(ENTRY, entry)
-    local ledger, step, is_new = votes_of .. id, nil, false
-    if is_erased(hash, time) then
-      step = nil
-    elseif call('HSETNX', ledger, user, entry) == 1 then
-      step, is_new = value, true
-    else
-      local _, old_time, old_value = struct.unpack(ENTRY, call('HGET', ledger, user))
-      if is_later(time, PRECEDENCE[value], old_time, PRECEDENCE[old_value]) then
-        call('HSET', ledger, user, entry)
-        step = value - old_value
-      end
-    end
-    if step then
-      if value == 0 then relink(user, id) else call('HSET', hidden_of .. user, id, '1') end
-      if not steps[id] then
-        touched[#touched + 1], steps[id], added[id], times[id] = id, 0, 0, time
-      end
-      steps[id] = steps[id] + step
-      if is_new then added[id] = added[id] + 1 end
+-- Apply the votes from `first` to `last`, which are all on one post.
+local function apply_run(id, first, last)
+  local users, entries, ledger = input.voters, ARGV[5], P .. 'votes:' .. id
+  local stored = call('HMGET', ledger, unpack(users, first, last))
+  local writes, written, count, step, added, some_time = {}, {}, 0, 0, 0, 0
+  for i = first, last do
+    local user, entry = users[i], entries:sub(17 * i - 16, 17 * i)
+    local time, value = struct.unpack('<db', entry, 9)
+    local old, old_time, old_value = written[user] or stored[i - first + 1], -1, 0
+    if old then old_time, old_value = struct.unpack('<db', old, 9) end
+    if (not old or is_later(time, PRECEDENCE[value], old_time, PRECEDENCE[old_value]))
+      and not (any_erased and is_erased(entry:sub(1, 8), time)) then
+      writes[count + 1], writes[count + 2], written[user], count = user, entry, entry, count + 2
+      step, added, some_time = step + value - old_value, added + (old and 0 or 1), time
       due[user] = true
       note_vote(id, entry)
     end
   end
-  for _, id in ipairs(touched) do
-    local post = read_post(id)
-    if not post then
-      -- A post is older than its votes, so once they leave the history window it cannot come.
-      pending = pending + added[id]
-      call('ZADD', P .. 'history', 'NX', times[id] > 0 and times[id] or now, id)
+  if count == 0 then return end
+  call('HSET', ledger, unpack(writes))
+  for user, entry in pairs(written) do
+    if entry:byte(17) == 0 then relink(user, id) else call('HSET', HIDDEN .. user, id, '1') end
+  end
+  local post = read_post(id)
+  if not post then
+    -- A post is older than its votes, so once they leave the history window it cannot come.
+    pending = pending + added
+    call('ZADD', P .. 'history', 'NX', some_time > 0 and some_time or now, id)
+  end
+  add_to_net(id, post, step)
+end
+
+local function apply_votes(ids)
+  local first = 1
+  for last = 1, #ids do
+    if ids[last + 1] ~= ids[last] then
+      apply_run(ids[last], first, last)
+      first = last + 1
     end
-    add_to_net(id, post, steps[id])
   end
 end
 
@@ -124,7 +126,7 @@ end
 
 for _, erasure in ipairs(input.erasures) do begin_erasure(unpack(erasure)) end
 for _, post in ipairs(input.posts) do apply_post(unpack(post)) end
-apply_votes(input.voters, input.voted, ARGV[5])
+apply_votes(input.voted)
 for _, preferences in ipairs(input.preferences) do apply_preferences(unpack(preferences)) end
 for _, seen in ipairs(input.seen) do apply_seen(unpack(seen)) end
 

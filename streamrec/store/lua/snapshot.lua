@@ -2,7 +2,7 @@
 -- A change set for as many of the posts in `input.ids` as fit one short call. It resumes the first
 -- post's votes at `input.cursor`. Returns the posts finished, the next cursor and the change set.
 --include prelude
-local budget, finished, cursor = 8000, 0, input.cursor
+local budget, finished, cursor = 5000, 0, input.cursor
 for _, id in ipairs(input.ids) do
   if cursor == '0' then
     local record = call('GET', P .. 'post:' .. id)

@@ -1,0 +1,52 @@
+"""What each group of the blend's signals adds: nDCG@10 when it learns and ranks without them.
+
+usage: python -m benchmarks.signals FOLDER
+"""
+
+import sys
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.data import gain, ndcg, read_timeline
+from streamrec.evaluation.replay import REQUESTS, Setup, predict
+from streamrec.ranking import training
+from streamrec.ranking.network import Weights
+from streamrec.ranking.samples import draw_samples
+from streamrec.ranking.signals import SIGNALS, USER_SIGNALS
+
+
+def gains(timeline, without=(), weights=None):
+    """A signal that is 0 in every sample, and whose weights start at 0, never counts."""
+    kept = np.array([group not in without for group, _ in SIGNALS.values()], np.float32)
+    start = Weights.starting()
+    start = start._replace(linear=start.linear * kept, inner=start.inner * kept[:, None])
+
+    def masked_samples(*arguments):
+        signals, *rest = draw_samples(*arguments)
+        return signals * kept, *rest
+
+    with (
+        patch.object(Weights, "starting", lambda: start),
+        patch.object(training, "draw_samples", masked_samples),
+    ):
+        predictions = predict(
+            timeline, timeline.held_out(REQUESTS), Setup(["blend"], weights=weights)
+        )
+        return np.array([gain(each.feeds["blend"], each.post_id) for each in predictions])
+
+
+def main(folder):
+    timeline = read_timeline(folder)
+    full = gains(timeline)
+    print(f"| Without | nDCG@10 | Loss, paired |\n|---|---|---|\n| nothing | {ndcg(full)} | |")
+    trials = {group: {"without": [group]} for group, _ in SIGNALS.values()}
+    trials["all personal signals"] = {"without": [group for group, _ in USER_SIGNALS.values()]}
+    trials["learning"] = {"weights": Weights.starting()}
+    for name, trial in trials.items():
+        reduced = gains(timeline, **trial)
+        print(f"| {name} | {ndcg(reduced)} | {ndcg(full - reduced)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
