@@ -59,7 +59,7 @@ def http_latency(url, paths):
 
 
 def plan_votes(stack, traffic, seconds):
-    """Users vote on posts from the top of their stored feeds. A user's first few votes are timed."""
+    """Users vote on the top posts of their stored feeds. A user's first few votes are timed."""
     users = [f"user{user}" for user in traffic.users(VOTES_PER_SECOND * seconds)]
     cast, plan = Counter(), []
     for user in users:

@@ -69,9 +69,8 @@ def main(folder):
                     gains[name][1].append(gain(ranked, vote.post_id))
     print("| Users | Requests | FCALL | On the spot | Share |\n|---|---|---|---|---|")
     for name, (served, ranked) in sorted(gains.items()):
-        print(
-            f"| {name} | {len(served):,} | {ndcg(served)} | {ndcg(ranked)} | {sum(served) / sum(ranked):.0%} |"
-        )
+        share = sum(served) / sum(ranked)
+        print(f"| {name} | {len(served):,} | {ndcg(served)} | {ndcg(ranked)} | {share:.0%} |")
 
 
 if __name__ == "__main__":

@@ -10,15 +10,14 @@ import numpy as np
 
 from benchmarks.data import gain, ndcg, read_timeline
 from streamrec.evaluation.replay import REQUESTS, Setup, predict
-from streamrec.ranking import training
+from streamrec.ranking import columns, training
 from streamrec.ranking.network import Weights
 from streamrec.ranking.samples import draw_samples
-from streamrec.ranking.signals import SIGNALS, USER_SIGNALS
 
 
 def gains(timeline, without=(), weights=None):
     """A signal that is 0 in every sample, and whose weights start at 0, never counts."""
-    kept = np.array([group not in without for group, _ in SIGNALS.values()], np.float32)
+    kept = np.array([group not in without for group in columns.GROUPS], np.float32)
     start = Weights.starting()
     start = start._replace(linear=start.linear * kept, inner=start.inner * kept[:, None])
 
@@ -40,8 +39,8 @@ def main(folder):
     timeline = read_timeline(folder)
     full = gains(timeline)
     print(f"| Without | nDCG@10 | Loss, paired |\n|---|---|---|\n| nothing | {ndcg(full)} | |")
-    trials = {group: {"without": [group]} for group, _ in SIGNALS.values()}
-    trials["all personal signals"] = {"without": [group for group, _ in USER_SIGNALS.values()]}
+    trials = {group: {"without": [group]} for group in columns.GROUPS}
+    trials["all personal signals"] = {"without": columns.GROUPS[columns.OF_POSTS :]}
     trials["learning"] = {"weights": Weights.starting()}
     for name, trial in trials.items():
         reduced = gains(timeline, **trial)

@@ -157,8 +157,8 @@ class Bench:
         feeds += sum(used(name)[0] for name in ("published", "active", "refreshed"))
         row(
             "Redis bytes",
-            f"{(ledger + used('hidden:*')[0]) / votes:.0f} a vote, {posts / len(self.traffic.rows):.0f} "
-            f"a post, {feeds / len(users):,.0f} a stored feed",
+            f"{(ledger + used('hidden:*')[0]) / votes:.0f} a vote, "
+            f"{posts / len(self.traffic.rows):.0f} a post, {feeds / len(users):,.0f} a stored feed",
         )
 
     def reads(self, seconds):

@@ -10,7 +10,7 @@ DAY = 86_400
 
 
 class Traffic:
-    """A few users cast most votes, mostly in three communities each, on young and appealing posts."""
+    """A few users cast most votes, mostly in three communities each, on young posts."""
 
     def __init__(self, titles, live_posts, old_posts, now, users=100_000, seed=0):
         self.random = random = np.random.default_rng(seed)

@@ -48,7 +48,9 @@ class Inlet:
                 "the log. Pass --kafka or set STREAMREC_KAFKA."
             )
         events, refused = screen_pending(self.store, events)
-        write(self.store, events, now or time.time())
+        now = now or time.time()
+        write(self.store, events, now)
+        self.store.tidy(now)  # there may be no worker to do it
         if refused:
             raise StoreUnavailable(f"{len(refused):,} votes were not kept: {refused[0].reason}")
 

@@ -1,8 +1,10 @@
 """The edge: JSON or objects in, valid events and reasons for the rest out."""
 
+import json
 import re
 import reprlib
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -100,7 +102,9 @@ def decode_message(
     events, rejected = [], []
     for position, value in enumerate(values):
         try:
-            events.append(parse_event(value, topic, now))
+            events.append(
+                parse_event(_load_value(value) if type(value) is bytes else value, topic, now)
+            )
         except InvalidEvent as error:
             rejected.append(Rejection(value, str(error), position))
     return events, rejected
@@ -139,12 +143,24 @@ def _load_value(message: bytes | None) -> Any:
 
 
 def _load(message: bytes | None) -> list[Any]:
-    value = _load_value(message)
+    try:
+        value = _load_value(message)
+    except InvalidEvent as error:
+        value = _split_leniently(message, error)
     if type(value) is not list:
         return [value]
     if len(value) > MAX_EVENTS_PER_MESSAGE:
         raise InvalidEvent(f"the array is over the limit of {MAX_EVENTS_PER_MESSAGE:,} events")
     return value
+
+
+def _split_leniently(message: bytes | None, error: InvalidEvent) -> list[bytes]:
+    """An array's elements, so that a NaN or half an emoji costs only the event that holds it."""
+    if message and len(message) <= MAX_MESSAGE_BYTES:
+        with suppress(ValueError, RecursionError):
+            if type(values := json.loads(message.decode(errors="surrogateescape"))) is list:
+                return [json.dumps(value).encode() for value in values]
+    raise error
 
 
 def _schema_of(fields: Any, topic: str | None) -> _Schema:

@@ -89,12 +89,15 @@ def traces_of(client, text):
         b"stream": client.xrange,
         b"none": lambda _: "",
     }
-    return [key for key in client.keys() if text in repr((key, reads[client.type(key)](key)))]
+    return [key for key in client.keys("*") if text in repr((key, reads[client.type(key)](key)))]
 
 
 def random_events(seed, now, users=200, posts=150):
     """Endless seeded traffic with flips, undoing, edits, deletions, erasures and stray votes."""
-    draw, words = random.Random(seed), "bread rust orbit fern gravel chess tart comet".split()
+    draw, words = (
+        random.Random(seed),
+        ["bread", "rust", "orbit", "fern", "gravel", "chess", "tart", "comet"],
+    )
     for number in range(10**9):
         index, user = int(posts * draw.random() ** 2), f"user-{draw.randrange(users)}-"
         post_id, time, kind = f"p{index}", now - 3_000 + draw.randrange(2_000) / 4, draw.random()

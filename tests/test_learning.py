@@ -139,7 +139,9 @@ def test_the_job_reads_the_live_store_publishes_and_changes_nothing(stack, comma
     stack.send(*msgspec.to_builtins(EVENTS))
     stack.settle()
     worker.stop()
-    before = {key: stack.redis.dump(key) for key in stack.redis.keys() if stack.redis.ttl(key) < 0}
+    before = {
+        key: stack.redis.dump(key) for key in stack.redis.keys("*") if stack.redis.ttl(key) < 0
+    }
 
     job = stack.launch("evaluate", "--every", "1s", "--report", tmp_path / "report.html")
     eventually(lambda: len(stack.read("evaluations")) >= 2, 120)

@@ -154,7 +154,7 @@ def test_memory_levels_off_once_the_history_window_is_full(redis_server):
         site.recommender.maintain()
         copy = site.recommender._mirror.ranker.site
         stored = (
-            sum(site.redis.memory_usage(key, samples=0) for key in site.redis.keys())
+            sum(site.redis.memory_usage(key, samples=0) for key in site.redis.keys("*"))
             if day % 30 == 0
             else 0
         )

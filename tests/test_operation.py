@@ -21,9 +21,21 @@ from tests.sites import DAY
 
 def test_the_public_names():
     assert streamrec.__all__ == [
-        "InvalidArgument", "InvalidEvent", "LogError", "Post", "PostDeleted", "Preferences", "Producer",
-        "Recommender", "Seen", "StoreError", "StoreUnavailable", "StreamrecError", "UserErased", "Vote",
-    ]  # fmt: skip
+        "InvalidArgument",
+        "InvalidEvent",
+        "LogError",
+        "Post",
+        "PostDeleted",
+        "Preferences",
+        "Producer",
+        "Recommender",
+        "Seen",
+        "StoreError",
+        "StoreUnavailable",
+        "StreamrecError",
+        "UserErased",
+        "Vote",
+    ]
 
 
 def test_two_commands_share_a_data_folder_and_a_kill_leaves_no_server(tmp_path):

@@ -60,9 +60,16 @@ def test_an_empty_site_and_an_unknown_user(site, read):
     site.post("p", "<b>Hi</b> 100%", votes=2, community="c", url="https://a.example/")
     (item,) = read("nobody", 50)["items"]
     assert item | {"score": 0} == {
-        "post_id": "p", "title": "<b>Hi</b> 100%", "community": "c", "domain": "a.example", "score": 0,
-        "url": "https://a.example/", "net_score": 2, "created_at": site.now, "reason": "From the hot list",
-    }  # fmt: skip
+        "post_id": "p",
+        "title": "<b>Hi</b> 100%",
+        "community": "c",
+        "domain": "a.example",
+        "score": 0,
+        "url": "https://a.example/",
+        "net_score": 2,
+        "created_at": site.now,
+        "reason": "From the hot list",
+    }
 
 
 def test_voted_written_and_seen_posts_are_gone_at_the_next_read(site, read):
@@ -186,8 +193,14 @@ def test_the_documented_acl_reads_feeds_and_no_votes(site):
             frontend.zcard("streamrec:hot") == len(frontend.zrevrange("streamrec:hot:c", 0, 9)) == 3
         )
         assert frontend.get("streamrec:feed:u")
-        for denied in ("HGET streamrec:votes:p0 u", "HGETALL streamrec:hidden:u", "KEYS *", "DEL streamrec:hot",
-                       "ZRANGE streamrec:active 0 -1", "HGET streamrec:meta secret"):  # fmt: skip
+        for denied in (
+            "HGET streamrec:votes:p0 u",
+            "HGETALL streamrec:hidden:u",
+            "KEYS *",
+            "DEL streamrec:hot",
+            "ZRANGE streamrec:active 0 -1",
+            "HGET streamrec:meta secret",
+        ):
             with pytest.raises(redis.exceptions.NoPermissionError):
                 frontend.execute_command(*denied.split())
 

@@ -83,13 +83,13 @@ def test_an_approach_that_did_not_run_has_a_reason_and_no_table():
     assert sum(text.startswith("Not run: it needs") for text in page.texts) == 2
 
 
-def test_a_page_with_both_protocols_loads_nothing(paper):
-    page = Page(replay(hot=0.2) | {"paper": paper})
-    assert (page.tags.count("table"), page.tags.count("svg")) == (4, 2)
-    assert "script" not in page.tags
-    links = [value for name, value in page.attributes if name.endswith(("href", "src"))]
-    assert all(link.startswith(("#", "data:")) for link in links)
-    assert page.source.count("url(") == page.source.count("url(#")
+def test_a_page_loads_nothing(paper):
+    for page in (Page(replay(hot=0.2)), Page(paper)):
+        assert "svg" in page.tags
+        assert "script" not in page.tags
+        links = [value for name, value in page.attributes if name.endswith(("href", "src"))]
+        assert all(link.startswith(("#", "data:")) for link in links)
+        assert page.source.count("url(") == page.source.count("url(#")
 
 
 def test_names_are_shown_as_they_are_in_tables_and_plots():

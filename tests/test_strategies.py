@@ -151,6 +151,15 @@ def test_a_page_is_full_however_deep_the_eligible_posts_lie(site, strategy):
     assert len(site.ids("u", 25, strategy)) == 25
 
 
+def test_a_small_subscribed_community_is_found_on_a_large_site(site):
+    site.send(
+        *(Post(f"p{i}", "T", site.now - i, "big" if i < 3_000 else "small") for i in range(3_005))
+    )
+    site.vote("u", "p0")
+    site.prefer("u", subscribed_communities=["small", "empty"])
+    assert site.ids("u", 5, "hot") == [f"p{i}" for i in range(3_000, 3_005)]
+
+
 def test_under_hot_handicaps_are_exact(site):
     draw, handicaps = random.Random(0), {"c0": 6, "c1": -30, "c2": 100.5}
     posts = [

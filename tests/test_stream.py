@@ -135,11 +135,12 @@ def test_feeds_stay_fresh_without_votes_and_unchanged_ones_are_not_published(sta
     again = eventually(lambda: (feed := stored())["generated_at"] > first["generated_at"] and feed)
     assert again["version"] == first["version"]
     assert len(stack.read("recommendations")) == 1
-    stack.send(post("c"))
-    eventually(lambda: len(stack.feeds()["u"]["items"]) == 2)
 
     assert worker.stop(10) == 0
     stack.start_workers()
+    stack.send(post("c"))
+    eventually(lambda: len(stack.feeds()["u"]["items"]) == 2)
+    stack.settle()
     stack.redis.zrem(f"{stack.prefix}:refreshed", "u")  # as after days away
     stack.redis.zadd(f"{stack.prefix}:active", {"u": NOW - 200_000})
     stack.redis.set(

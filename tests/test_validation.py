@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamrec import Post, Vote
+from streamrec.streaming.batches import LocalMessage, dead_letter
 from streamrec.validation import decode_message
 
 NOW = 1_700_000_000
@@ -45,6 +46,8 @@ def test_an_integer_id_means_its_digits():
         ({"value": True}, "value: True"),
         ({"value": None}, "value: None"),
         ({"user_id": ""}, "user_id"),
+        ({"user_id": "half an emoji \ud83d"}, "JSON"),
+        ({"timestamp": float("nan")}, "JSON"),
         ({"user_id": 1.5}, "user_id"),
         ({"post_id": "x" * 257}, "256"),
         ({"timestamp": "yesterday"}, "ISO 8601"),
@@ -82,6 +85,13 @@ def test_a_bad_message_is_one_rejection(message, cause):
     events, (rejection,) = decode_message(message, "votes", NOW)
     assert events == []
     assert cause in rejection.reason
+
+
+def test_a_dead_letter_can_be_written_at_any_depth():
+    for depth in range(800, 1_600, 3):
+        message = LocalMessage(b"[" * depth + b"]" * depth, NOW * 1_000)
+        (rejection,) = decode_message(message.value, "votes", NOW)[1]
+        assert json.loads(dead_letter("votes", message, rejection))["value"].startswith("[[")
 
 
 def test_a_post_from_the_future_does_not_top_hot_but_some_skew_is_fine(site):

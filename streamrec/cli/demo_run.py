@@ -25,7 +25,6 @@ from streamrec.streaming.worker import Worker
 
 _SIMULATED_DAYS = 3
 _BATCH = 2_000
-_LIVE_EVENTS_PER_SECOND = 4
 
 
 class Demo:
@@ -88,16 +87,14 @@ class Demo:
         for second in count():
             await asyncio.sleep(1)
             if self._site:
-                await self._submit(
-                    [self._site.event(time.time()) for _ in range(_LIVE_EVENTS_PER_SECOND)]
-                )
+                await self._submit([self._site.event(time.time())])
             if second % 10 == 9:
                 shown = await self._show(self._users[0], 3, unless=shown)
 
     async def _submit(self, events: list[Event]) -> None:
         for topic in ("posts", "votes"):
             messages = [
-                LocalMessage(msgspec.json.encode(event), self.clock() * 1_000)
+                LocalMessage(msgspec.json.encode(event), time.time() * 1_000)
                 for event in events
                 if isinstance(event, KINDS_BY_TOPIC[topic])
             ]

@@ -18,10 +18,8 @@ _REPLAY_NOTE = (
 
 
 def render_report(result: dict[str, Any]) -> str:
-    """The page for a replay, for the paper's protocol, or for a replay that carries both."""
-    parts = list(_paper(result) if result["protocol"] == "paper" else _replay(result))
-    if result.get("paper"):
-        parts += _paper(result["paper"])
+    """The page for a replay or for the paper's protocol."""
+    parts = _paper(result) if result["protocol"] == "paper" else _replay(result)
     page = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
     return Template(page).substitute(body="\n".join(parts))
 

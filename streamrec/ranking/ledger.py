@@ -2,9 +2,17 @@
 
 from typing import Any
 
-from streamrec.ranking.tables import HALF_LIVES_SECONDS, WROTE, Array, Tables, kernel
+from streamrec.ranking.tables import (
+    HALF_LIVES_SECONDS,
+    OF_POST,
+    OF_USER,
+    WROTE,
+    Array,
+    Tables,
+    kernel,
+)
 
-_SORTED_DEPTH = 200  # no reader of a list looks much deeper
+_SORTED_DEPTH = (200, 25)  # of a user's and a post's list: no reader looks much deeper
 
 
 @kernel
@@ -77,6 +85,21 @@ def _tally(tables: Tables, entry: Any, sign: int) -> None:
 
 
 @kernel
+def _link(entries: Array, head: int, index: int, chain: int) -> int:
+    """Put an entry into a list that runs from newest to oldest, and return the list's head."""
+    before, after = 0, head
+    for _ in range(_SORTED_DEPTH[chain]):
+        if after == 0 or entries[after].time <= entries[index].time:
+            break
+        before, after = after, entries[after].older[chain]
+    entries[index].older[chain] = after
+    if before == 0:
+        return index
+    entries[before].older[chain] = index
+    return head
+
+
+@kernel
 def add_entry(tables: Tables, user: int, row: int, value: int, time: float) -> None:
     """Record an authorship, or a vote where the user has none."""
     entries, owner, post = tables.entries, tables.users[user], tables.posts[row]
@@ -84,31 +107,11 @@ def add_entry(tables: Tables, user: int, row: int, value: int, time: float) -> N
     index = tables.totals[0].entries
     entry = entries[index]
     entry.user, entry.post, entry.value, entry.time = user, row, value, time
-
-    before, after = 0, owner.newest
-    for _ in range(_SORTED_DEPTH):
-        if after == 0 or entries[after].time <= time:
-            break
-        before, after = after, entries[after].next_of_user
-    entry.next_of_user = after
-    if before:
-        entries[before].next_of_user = index
-    else:
-        owner.newest = index
+    owner.newest = _link(entries, int(owner.newest), index, OF_USER)
     if value == WROTE:
         post.authorship = index
         return
-
-    before, after = 0, post.newest
-    for _ in range(_SORTED_DEPTH // 8):
-        if after == 0 or entries[after].time <= time:
-            break
-        before, after = after, entries[after].next_of_post
-    entry.next_of_post = after
-    if before:
-        entries[before].next_of_post = index
-    else:
-        post.newest = index
+    post.newest = _link(entries, int(post.newest), index, OF_POST)
     tables.slots[find_slot(tables, user, row)] = index
     _tally(tables, entry, 1)
 
@@ -125,9 +128,9 @@ def _kill(tables: Tables, index: int) -> None:
     tables.totals[0].dead += 1
     owner, post = tables.users[entry.user], tables.posts[entry.post]
     while owner.newest and entries[owner.newest].value == 0:
-        owner.newest = entries[owner.newest].next_of_user
+        owner.newest = entries[owner.newest].older[OF_USER]
     while post.newest and entries[post.newest].value == 0:
-        post.newest = entries[post.newest].next_of_post
+        post.newest = entries[post.newest].older[OF_POST]
 
 
 @kernel

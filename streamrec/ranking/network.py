@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from streamrec.ranking.signals import PRIOR
+from streamrec.ranking import columns
 from streamrec.ranking.tables import Array
 
 HIDDEN = 32
@@ -26,9 +26,10 @@ class Weights(NamedTuple):
     @classmethod
     def starting(cls) -> Self:
         """Sensible linear weights. The hidden layer is silent until it has learned."""
-        inner = np.random.default_rng(0).normal(0, 0.2, (len(PRIOR), HIDDEN)).astype(np.float32)
+        inner = np.random.default_rng(0).normal(0, 0.2, (columns.COUNT, HIDDEN)).astype(np.float32)
         silent = np.zeros(HIDDEN, np.float32)
-        return cls(PRIOR, inner, silent, silent, np.zeros_like(PRIOR))
+        linear = np.array(columns.STARTING_WEIGHTS, np.float32)
+        return cls(linear, inner, silent, silent, np.zeros_like(linear))
 
     def hidden(self, signals: Array) -> Array:
         """The hidden layer's output for each row of signals."""
@@ -65,6 +66,8 @@ def fit_weights(
             squares[i] += 0.02 * (gradient * gradient - squares[i])
             spread = np.sqrt(squares[i] / (1 - 0.98**step)) + 1e-6
             fitted[i][...] -= rate * means[i] / (1 - 0.8**step) / spread
+    if not all(np.isfinite(array).all() for array in fitted):  # every later fit would inherit it
+        raise FloatingPointError("training gave weights that are not finite")
     return fitted
 
 

@@ -72,10 +72,14 @@ class Request:
             self.tables, self.taste, self.slate, shortlist.rows, shortlist.starts, shortlist.pool,
             shortlist.arrivals(), self._named, quota, per_community,
         )  # fmt: skip
+        if len(self.subscribed):
+            _gather_subscribed(
+                self.tables, self.slate, shortlist.rows, shortlist.communities, 2 * quota
+            )
 
-    def consider(self, rows: Array, quota: int) -> None:
-        """Add more candidates from the front of a list."""
-        rules.consider(self.tables, self.slate, rows, quota)
+    def consider(self, rows: Array, quota: int) -> int:
+        """Add more candidates from the front of a list, as `rules.consider` does."""
+        return rules.consider(self.tables, self.slate, rows, quota)
 
     @property
     def count(self) -> int:
@@ -126,8 +130,7 @@ def _gather(
     rules.consider(tables, slate, best, quota)
     rules.consider(tables, slate, arrivals, len(arrivals))
     for community in named:
-        stance = slate.stances[community]
-        if not stance.muted and (stance.subscribed or stance.handicap < 0):
+        if slate.stances[community].handicap < 0 and not slate.stances[community].muted:
             consider_key(tables, slate, starts, pool, int(community), quota)
     for i in range(me.rows):
         tag = int(tables.posts[taste.rows[i]].community)
@@ -136,3 +139,14 @@ def _gather(
                 share = rules.interest(taste, slate, tag)
                 consider_key(tables, slate, starts, pool, tag, 2 + int(per_community * share))
             slate.stances[tag].round = slate.state[0].round
+
+
+@kernel
+def _gather_subscribed(
+    tables: Tables, slate: rules.Slate, best: Array, communities: Array, quota: int
+) -> None:
+    for i in range(len(best)):
+        if quota == 0:
+            break
+        if slate.stances[communities[i]].subscribed:
+            quota -= rules.consider(tables, slate, best[i : i + 1], 1)

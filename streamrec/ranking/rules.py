@@ -46,14 +46,15 @@ def new_slate(tables: Tables) -> Slate:
 
 
 @kernel
-def consider(tables: Tables, slate: Slate, rows: Array, quota: int) -> None:
+def consider(tables: Tables, slate: Slate, rows: Array, quota: int) -> int:
     """Add eligible posts from the front of a list until `quota` of them are on the slate.
 
     Handicapped posts are added without counting, so that they cannot keep better ones out.
+    Return the count.
     """
-    state = slate.state[0]
+    state, counted = slate.state[0], 0
     for row in rows:
-        if quota <= 0:
+        if counted >= quota:
             break
         if abs(slate.rounds[row]) != state.round:
             post = tables.posts[row]
@@ -70,7 +71,8 @@ def consider(tables: Tables, slate: Slate, rows: Array, quota: int) -> None:
                 slate.rows[state.count] = row
                 state.count += 1
         if slate.rounds[row] > 0 and slate.stances[tables.posts[row].community].handicap <= 0:
-            quota -= 1
+            counted += 1
+    return counted
 
 
 @kernel

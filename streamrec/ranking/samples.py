@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamrec.events import NO_TIME
+from streamrec.ranking import columns
 from streamrec.ranking.ledger import add_entry, credit, is_hidden
-from streamrec.ranking.signals import POST_COLUMNS, SIGNALS, post_signals, user_signals
+from streamrec.ranking.signals import post_signals, user_signals
 from streamrec.ranking.site import Site
 from streamrec.ranking.tables import WROTE, Array, Tables, kernel, long_kernel, new_tables
 from streamrec.ranking.taste import Taste, load_taste, new_taste
@@ -56,7 +57,7 @@ def copy_history(site: Site) -> History:
 
 
 def draw_samples(history: History, count: int, seed: int) -> tuple[Array, Array, int]:
-    """Signals and offsets for `network.fit_weights`, and how many upvotes could have been samples."""
+    """Signals and offsets for `network.fit_weights`, and how many samples there could be."""
     random = np.random.default_rng(seed)
     posts, entries = history.posts, history.entries
     order = np.flatnonzero(entries["value"])
@@ -81,9 +82,9 @@ def draw_samples(history: History, count: int, seed: int) -> tuple[Array, Array,
         np.zeros(len(posts), np.int32), places, np.zeros(1 + RIVALS, np.int32),
         random.random((len(sampled) + 1, RIVALS)),
     )  # fmt: skip
-    signals = np.zeros((len(sampled), 1 + RIVALS, len(SIGNALS)), np.float32)
+    signals = np.zeros((len(sampled), 1 + RIVALS, columns.COUNT), np.float32)
     offsets = np.zeros((len(sampled), 1 + RIVALS), np.float32)
-    cache = np.zeros((len(posts), POST_COLUMNS), np.float32)
+    cache = np.zeros((len(posts), columns.OF_POSTS), np.float32)
     taken = _replay(
         tables, new_taste(tables), cache, timeline, history.live_seconds, signals, offsets
     )

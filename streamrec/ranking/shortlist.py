@@ -26,6 +26,7 @@ class Shortlist:
         self._post_changes, self._vote_changes = site.post_changes, site.vote_changes
         self._entries = len(site.entries)
         tables = site.tables
+        self.communities: Array = tables.posts["community"][self.rows]
         self.first_author = len(tables.tags)
         self.starts = np.zeros(self.first_author + len(tables.users) + 2, np.int32)
         size = _index(tables, self.rows, self.first_author, self.starts, self.rows[:0])

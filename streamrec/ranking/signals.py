@@ -2,71 +2,10 @@
 
 import math
 
-import numpy as np
-
+from streamrec.ranking import columns as c
 from streamrec.ranking.hot import SECONDS_PER_POINT
 from streamrec.ranking.tables import HALF_LIVES_SECONDS, RECENT_VOTERS, Array, Tables, kernel
 from streamrec.ranking.taste import Taste, cache_voters, log_hours, rarity
-
-# Each signal's group and starting weight, in the order of the columns. All are scaled to about 1.
-POST_SIGNALS = {
-    "age": ("age and votes", -1.2),
-    "age squared": ("age and votes", -0.4),
-    "days": ("age and votes", -0.6),
-    "net": ("age and votes", 0.4),
-    "hot": ("age and votes", 0.3),
-    "no votes": ("age and votes", 0.0),
-    "downvoted": ("age and votes", -1.5),
-    "trend 15 minutes": ("trend", 0.3),
-    "trend 2 hours": ("trend", 0.3),
-    "trend 12 hours": ("trend", 0.1),
-    "trend 3 days": ("trend", 0.0),
-    "since last vote": ("trend", -0.2),
-    "author's record": ("track record", 0.3),
-    "author's posts": ("track record", 0.0),
-    "author's votes": ("track record", 0.0),
-    "domain's record": ("track record", 0.3),
-    "no domain": ("track record", 0.0),
-    "community's record": ("track record", 0.0),
-    "community's share": ("track record", 0.0),
-    "keywords' record": ("track record", 0.3),
-    "best keyword's record": ("track record", 0.0),
-    "title length": ("track record", 0.0),
-    "question": ("track record", 0.0),
-    "title weight": ("track record", 0.0),
-}
-USER_SIGNALS = {
-    "community lift": ("community", 1.0),
-    "recent community lift": ("community", 0.5),
-    "community share": ("community", 0.5),
-    "known community": ("community", 0.5),
-    "last community": ("community", 0.2),
-    "domain lift": ("author and domain", 0.4),
-    "liked author": ("author and domain", 0.7),
-    "author is a fan": ("author and domain", 0.5),
-    "title": ("titles and clusters", 1.0),
-    "recent title": ("titles and clusters", 0.5),
-    "cluster share": ("titles and clusters", 0.7),
-    "peers": ("co-voters", 0.4),
-    "recent peers": ("co-voters", 0.2),
-    "peer share": ("co-voters", 0.0),
-    "author is a peer": ("co-voters", 0.1),
-    "liked voters": ("co-voters", 0.1),
-    "new since last action": ("habits", 0.2),
-    "new since last visit": ("habits", 0.2),
-    "near last post": ("habits", 0.0),
-    "unusual age": ("habits", -0.1),
-    "history": ("habits", 0.0),
-    "away": ("habits", 0.0),
-    "usual age": ("habits", 0.0),
-    "usual votes": ("habits", 0.0),
-    "writes": ("habits", 0.0),
-    "voted since": ("habits", 0.0),
-}
-SIGNALS = POST_SIGNALS | USER_SIGNALS
-PRIOR = np.array([weight for _, weight in SIGNALS.values()], np.float32)
-POST_COLUMNS = len(POST_SIGNALS)
-TITLE_WEIGHT = list(SIGNALS).index("title weight")
 
 _CACHE_SECONDS = 2.0
 
@@ -81,28 +20,38 @@ def _record(tables: Tables, ups: int, posts: int, own_ups: int) -> float:
 @kernel
 def _describe(tables: Tables, row: int, now: float, out: Array) -> None:
     post, tags = tables.posts[row], tables.tags
+    for column in range(c.OF_POSTS):
+        out[column] = 0
     seconds, ups, net = max(now - post.created, 0.0), int(post.ups), post.ups - post.downs
     age = log_hours(seconds) / 2
     order = math.copysign(math.log1p(abs(net)), net)
-    out[0], out[1], out[2], out[3] = age, age * age / 2, min(seconds / 259_200, 3), order
-    out[4] = max(order / 2.3 - seconds / SECONDS_PER_POINT, -6) / 2
-    out[5], out[6] = ups == 0, post.downs / (ups + post.downs + 3)
+    out[c.AGE] = age
+    out[c.AGE_SQUARED] = age * age / 2
+    out[c.DAYS] = min(seconds / 259_200, 3)
+    out[c.NET] = order
+    out[c.HOT] = max(order / 2.3 - seconds / SECONDS_PER_POINT, -6) / 2
+    out[c.NO_VOTES] = ups == 0
+    out[c.DOWNVOTED] = post.downs / (ups + post.downs + 3)
     quiet = max(now - post.trend_at, 0.0)
     for i, half_life in enumerate(HALF_LIVES_SECONDS):
-        out[7 + i] = math.log1p(max(post.trend[i], 0) * 0.5 ** (quiet / half_life)) if ups else 0
-    out[11] = log_hours(now - max(tables.entries[post.newest].time, post.created)) / 2
+        trend = max(post.trend[i], 0) * 0.5 ** (quiet / half_life) if ups else 0.0
+        out[c.TREND_15_MINUTES + i] = math.log1p(trend)
+    last_vote_at = max(tables.entries[post.newest].time, post.created)
+    out[c.SINCE_LAST_VOTE] = log_hours(now - last_vote_at) / 2
 
-    out[12] = out[13] = out[14] = out[15] = out[17] = out[18] = 0
     if post.author:
         author = tables.users[post.author]
-        out[12] = _record(tables, author.ups, author.posts, ups)
-        out[13], out[14] = math.log1p(author.posts) / 3, math.log1p(author.cast) / 3
+        out[c.AUTHOR_RECORD] = _record(tables, author.ups, author.posts, ups)
+        out[c.AUTHOR_POSTS] = math.log1p(author.posts) / 3
+        out[c.AUTHOR_VOTES] = math.log1p(author.cast) / 3
     if post.domain:
-        out[15] = _record(tables, tags[post.domain].ups, tags[post.domain].posts, ups)
-    out[16] = post.domain == 0
+        out[c.DOMAIN_RECORD] = _record(tables, tags[post.domain].ups, tags[post.domain].posts, ups)
+    out[c.NO_DOMAIN] = post.domain == 0
     if post.community:
-        out[17] = _record(tables, tags[post.community].ups, tags[post.community].posts, ups)
-        out[18] = -rarity(tables, int(post.community)) / 3
+        out[c.COMMUNITY_RECORD] = _record(
+            tables, tags[post.community].ups, tags[post.community].posts, ups
+        )
+        out[c.COMMUNITY_SIZE] = -rarity(tables, int(post.community)) / 3
     total = best = norm = 0.0
     count = 0
     for term in post.terms:
@@ -111,9 +60,11 @@ def _describe(tables: Tables, row: int, now: float, out: Array) -> None:
         record = _record(tables, tags[term].ups, tags[term].posts, ups)
         total, best, count = total + record, max(best, record), count + 1
         norm += rarity(tables, int(term)) ** 2
-    out[19], out[20] = 2 * total / (count + 1), best
-    out[21], out[22] = math.log1p(post.title_length) - 4, post.is_question
-    out[TITLE_WEIGHT] = math.sqrt(norm + 1e-3) / 10
+    out[c.KEYWORDS_RECORD] = 2 * total / (count + 1)
+    out[c.BEST_KEYWORD_RECORD] = best
+    out[c.TITLE_LENGTH] = math.log1p(post.title_length) - 4
+    out[c.QUESTION] = post.is_question
+    out[c.TITLE_WEIGHT] = math.sqrt(norm + 1e-3) / 10
 
 
 @kernel
@@ -124,7 +75,7 @@ def post_signals(tables: Tables, cache: Array, rows: Array, now: float, out: Arr
         if abs(now - tables.posts[row].signals_at) > _CACHE_SECONDS:
             _describe(tables, row, now, cache[row])
             tables.posts[row].signals_at = now
-        for column in range(POST_COLUMNS):
+        for column in range(c.OF_POSTS):
             out[i, column] = cache[row, column]
 
 
@@ -142,21 +93,24 @@ def user_signals(tables: Tables, taste: Taste, rows: Array, now: float, out: Arr
     usual_age, usual_ups = me.log_age / (me.liked + 1) / 2, (me.log_ups + 2) / (me.liked + 1) / 2
     for i in range(len(rows)):
         row = int(rows[i])
-        post, x = tables.posts[row], out[i, POST_COLUMNS:]
+        post, x = tables.posts[row], out[i]
 
         mine = taste.tags[post.community]
-        x[0] = x[1] = x[5] = 0
+        x[c.COMMUNITY_LIFT] = x[c.RECENT_COMMUNITY_LIFT] = x[c.DOMAIN_LIFT] = 0
         if post.community:
             usual = (tags[post.community].ups + tags[post.community].posts) / all_ups
-            x[0] = math.log((mine.long / usual + 1) / (me.long + 1)) / 2
-            x[1] = math.log((mine.short / usual + 0.5) / (me.short + 0.5)) / 2
-        x[2], x[3] = mine.long / (me.long + 1), mine.long > 0
-        x[4] = post.community != 0 and post.community == me.last_community
+            x[c.COMMUNITY_LIFT] = math.log((mine.long / usual + 1) / (me.long + 1)) / 2
+            x[c.RECENT_COMMUNITY_LIFT] = math.log((mine.short / usual + 0.5) / (me.short + 0.5)) / 2
+        x[c.COMMUNITY_SHARE] = mine.long / (me.long + 1)
+        x[c.KNOWN_COMMUNITY] = mine.long > 0
+        x[c.LAST_COMMUNITY] = post.community != 0 and post.community == me.last_community
         if taste.tags[post.domain].long:
             usual = (tags[post.domain].ups + tags[post.domain].posts) / all_ups
-            x[5] = _soft(taste.tags[post.domain].long / (me.long * usual + 0.5))
+            x[c.DOMAIN_LIFT] = _soft(taste.tags[post.domain].long / (me.long * usual + 0.5))
         author = taste.users[post.author]
-        x[6], x[7], x[14] = _soft(author.liked), _soft(author.fan), _soft(8 * author.peer)
+        x[c.LIKED_AUTHOR] = _soft(author.liked)
+        x[c.AUTHOR_IS_A_FAN] = _soft(author.fan)
+        x[c.AUTHOR_IS_A_PEER] = _soft(8 * author.peer)
 
         long = short = 0.0
         for term in post.terms:
@@ -164,10 +118,10 @@ def user_signals(tables: Tables, taste: Taste, rows: Array, now: float, out: Arr
                 break
             long += taste.tags[term].long
             short += taste.tags[term].short
-        weight = 10 * out[i, TITLE_WEIGHT]
-        x[8] = 2 * math.sqrt(long / (weight * me.long_norm))
-        x[9] = 2 * math.sqrt(short / (weight * me.short_norm))
-        x[10] = math.sqrt(taste.tags[post.cluster].long / (me.long + 1))
+        weight = 10 * x[c.TITLE_WEIGHT]
+        x[c.TITLE] = 2 * math.sqrt(long / (weight * me.long_norm))
+        x[c.RECENT_TITLE] = 2 * math.sqrt(short / (weight * me.short_norm))
+        x[c.CLUSTER_SHARE] = math.sqrt(taste.tags[post.cluster].long / (me.long + 1))
 
         if not post.voters_cached:
             cache_voters(tables, taste, row)
@@ -176,20 +130,24 @@ def user_signals(tables: Tables, taste: Taste, rows: Array, now: float, out: Arr
         while voters < RECENT_VOTERS and taste.voters[row, voters]:
             voter = taste.users[taste.voters[row, voters]]
             peers, recent = peers + voter.peer, recent + voter.recent_peer
-            liked, known, voters = (
-                liked + voter.liked + voter.fan,
-                known + (voter.peer > 0),
-                voters + 1,
-            )
-        x[11], x[12], x[13] = _soft(8 * peers), _soft(16 * recent), known / (voters + 1)
-        x[15] = _soft(liked)
+            liked += voter.liked + voter.fan
+            known += voter.peer > 0
+            voters += 1
+        x[c.PEERS] = _soft(8 * peers)
+        x[c.RECENT_PEERS] = _soft(16 * recent)
+        x[c.PEER_SHARE] = known / (voters + 1)
+        x[c.LIKED_VOTERS] = _soft(liked)
 
-        x[16], x[17] = post.created > me.last_at, post.created > me.visit_at
-        x[18] = 1 / (1 + abs(post.created - me.last_created) / 3_600)
-        x[19] = abs(out[i, 0] - usual_age)
-        x[20], x[21], x[22], x[23] = history, away, usual_age, usual_ups
-        x[24] = me.wrote / (me.long + 1)
-        x[25] = tables.entries[post.newest].time > me.last_at
+        x[c.NEW_SINCE_LAST_ACTION] = post.created > me.last_at
+        x[c.NEW_SINCE_LAST_VISIT] = post.created > me.visit_at
+        x[c.NEAR_LAST_POST] = 1 / (1 + abs(post.created - me.last_created) / 3_600)
+        x[c.UNUSUAL_AGE] = abs(x[c.AGE] - usual_age)
+        x[c.HISTORY] = history
+        x[c.AWAY] = away
+        x[c.USUAL_AGE] = usual_age
+        x[c.USUAL_VOTES] = usual_ups
+        x[c.WRITES] = me.wrote / (me.long + 1)
+        x[c.VOTED_SINCE] = tables.entries[post.newest].time > me.last_at
 
 
 @kernel

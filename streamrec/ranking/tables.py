@@ -14,6 +14,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 HALF_LIVES_SECONDS = (900.0, 7_200.0, 43_200.0, 259_200.0)
 RECENT_VOTERS = 16
+OF_USER, OF_POST = 0, 1
 WROTE = 2
 """The value of the entry that links an author to a post. Votes are 1 and -1; 0 is a dead entry."""
 
@@ -54,8 +55,7 @@ ENTRY = np.dtype(
         ("time", "f8"),
         ("user", "i4"),
         ("post", "i4"),
-        ("next_of_user", "i4"),
-        ("next_of_post", "i4"),
+        ("older", "i4", 2),  # the next entry OF_USER and OF_POST
         ("value", "i1"),
     ],
     align=True,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamrec.ranking.keywords import TERM_SPACE
-from streamrec.ranking.tables import RECENT_VOTERS, WROTE, Array, Tables, kernel
+from streamrec.ranking.tables import OF_POST, OF_USER, RECENT_VOTERS, WROTE, Array, Tables, kernel
 
 HISTORY = 100
 _HISTORY_WITH_VOTERS = 40
@@ -71,7 +71,7 @@ def cache_voters(tables: Tables, taste: Taste, row: int) -> None:
         if entry.value > 0:
             taste.voters[row, found] = entry.user
             found += 1
-        index = entry.next_of_post
+        index = entry.older[OF_POST]
     for place in range(found, RECENT_VOTERS):
         taste.voters[row, place] = 0
     tables.posts[row].voters_cached = True
@@ -161,7 +161,7 @@ def load_taste(tables: Tables, taste: Taste, user: int, now: float) -> None:
         if index == 0 or me.rows == HISTORY:
             break
         entry = tables.entries[index]
-        index, value, post = entry.next_of_user, int(entry.value), tables.posts[entry.post]
+        index, value, post = entry.older[OF_USER], int(entry.value), tables.posts[entry.post]
         if value == 0 or post.created == 0:
             continue
         taste.rows[me.rows] = entry.post

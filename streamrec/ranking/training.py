@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from streamrec.ranking.clusters import Centroids, fit_centroids, rarities
 from streamrec.ranking.network import Weights, fit_weights
@@ -44,7 +45,12 @@ class Trainer:
         """Copy what a refit needs, and return the refit, which can run while the site moves on."""
         planner = self._plan_clusters if name == "clusters" else self._plan_weights
         fit = planner(progress - self._fitted_at[name], progress)
-        return lambda: fit() | {"progress": np.array(progress)}
+
+        def refit() -> Arrays:
+            with threadpool_limits(1, user_api="blas"):  # more threads only spin on such matrices
+                return fit() | {"progress": np.array(progress)}
+
+        return refit
 
     def adopt(self, name: str, arrays: Arrays) -> None:
         """Start ranking with a model."""

@@ -2,16 +2,20 @@
 
 from streamrec.events import Post, Vote
 from streamrec.ranking.offline import OfflineSite
+from streamrec.ranking.records import PreferencesRecord
 from streamrec.ranking.samples import copy_history, draw_samples
 
 
 def warm_up() -> None:
     """Rank a site of two posts. The first call in an installation takes some seconds."""
     offline = OfflineSite(live_seconds=10.0)
-    offline.add([Post("a", "a", 1), Post("b", "b", 1)], [Vote("u", "a", 1, 2)] * 2_000, now=3.0)
+    offline.add(
+        [Post("a", "a", 1, "c"), Post("b", "b", 1)], [Vote("u", "a", 1, 2)] * 2_000, now=3.0
+    )
     offline.site.use_centroids(offline.site.centroids)
+    reader = offline.reader("u")._replace(preferences=PreferencesRecord(0, 0, {}, ["c"]))
     for strategy in ("blend", "hot"):
-        offline.ranker.rank(offline.reader("u"), strategy, 1, now=3.0)
+        offline.ranker.rank(reader, strategy, 1, now=3.0)
     offline.ranker.favourites("blend")
     draw_samples(copy_history(offline.site), 1, seed=0)
     offline.expire(3.0)

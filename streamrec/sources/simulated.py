@@ -31,6 +31,7 @@ class SimulatedSite:
         self._topics = [(community, i) for community in _TOPICS for i in range(2)]
         self.users = [f"{tree}_{animal}" for tree in _NAMES.split() for animal in _ANIMALS.split()]
         self._tastes = {user: self._random.sample(self._topics, 4) for user in self.users}
+        self._turns: dict[tuple[str, int], int] = {}
         self._recent = deque[_Submission](maxlen=400)
         self._count = 0
 
@@ -59,7 +60,9 @@ class SimulatedSite:
         author = draw.choice(self.users)
         community, number = topic = draw.choice(self._tastes[author][:3])
         words = _TOPICS[community][number]
-        title = draw.choice(words["forms"]).format(draw.choice(words["things"]))
+        titles = [form.format(thing) for form in words["forms"] for thing in words["things"]]
+        turn = self._turns[topic] = self._turns.get(topic, 0) + 7  # no repeat until all have run
+        title = titles[turn % len(titles)]
         title = title[0].upper() + title[1:] + ("" if "?" in title else draw.choice(_ENDINGS))
         self._count += 1
         post = Post(f"p{self._count}", title, now, community, words["domain"], author=author)

@@ -115,7 +115,7 @@ class Worker:
                 "%s: %d rejected, the first: %s", topic, len(rejected), rejected[0][1].reason
             )
             await self._publish([(letters, None, dead_letter(topic, *each)) for each in rejected])
-        sent_at = min([now, *(message.timestamp / 1_000 for message in batch.messages[:1])])
+        sent_at = min([time.time(), *(message.timestamp / 1_000 for message in batch.messages[:1])])
         applying = partial(write, offsets=batch.offsets, sent_at=sent_at, rejected=len(rejected))
         await self._in_thread(applying, store, events, now)
         if events:
@@ -135,7 +135,7 @@ class Worker:
         try:
             await self._publish([(topic, key, value) for key, value in batch.messages()])
             published = True
-            self.health.observe_delays([max(self._clock() - at, 0) for at in batch.marked_at])
+            self.health.observe_delays([max(time.time() - at, 0) for at in batch.marked_at])
         finally:
             await self._in_thread(
                 partial(release, published=published), mirror, batch, self._clock()

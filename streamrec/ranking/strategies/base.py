@@ -63,8 +63,10 @@ class Favouring(Hot):
 
     def propose(self, request: Request, depth: int) -> None:
         super().propose(request, depth)
-        rows = self.shortlist(request.now).rows
-        request.consider(rows[self.favours(request, rows)], 2 * depth)
+        rows, quota = self.shortlist(request.now).rows, 2 * depth
+        for part in np.split(rows, [4_000, 20_000]):
+            if quota and len(part):
+                quota -= request.consider(part[self.favours(request, part)], quota)
 
     def score(self, request: Request, rows: Array) -> tuple[Array, Array]:
         scores, reasons = super().score(request, rows)

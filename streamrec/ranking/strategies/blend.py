@@ -2,19 +2,13 @@
 
 import numpy as np
 
+from streamrec.ranking import columns
 from streamrec.ranking.keywords import TERM_SPACE
 from streamrec.ranking.network import Weights
 from streamrec.ranking.reasons import Reason
 from streamrec.ranking.request import Request, consider_key
 from streamrec.ranking.rules import Slate
-from streamrec.ranking.signals import (
-    POST_COLUMNS,
-    SIGNALS,
-    TITLE_WEIGHT,
-    dislike,
-    post_signals,
-    user_signals,
-)
+from streamrec.ranking.signals import dislike, post_signals, user_signals
 from streamrec.ranking.site import Site
 from streamrec.ranking.strategies.base import Strategy
 from streamrec.ranking.tables import Array, Tables, grown, kernel
@@ -25,9 +19,6 @@ LOGITS_PER_POINT = 1.5
 
 _LEAST_DEPTH = 100
 _CHUNK = 4_096
-_AGE, _TREND, _TITLE, _PEER_SHARE, _DOMAIN = map(
-    list(SIGNALS).index, ("age", "trend 2 hours", "title", "peer share", "domain lift")
-)
 
 
 class Blend(Strategy):
@@ -36,14 +27,14 @@ class Blend(Strategy):
     def __init__(self, site: Site) -> None:
         super().__init__(site)
         self.weights = Weights.starting()
-        self._cache = np.zeros((0, POST_COLUMNS), np.float32)
+        self._cache = np.zeros((0, columns.OF_POSTS), np.float32)
 
     def merit(self, rows: Array, now: float) -> Array:
         self.site.tables.posts["signals_at"][rows] = 0  # records change through other posts' votes
         merits = [np.zeros(0, np.float32)]
         for start in range(0, len(rows), _CHUNK):
             signals = self._post_signals(rows[start : start + _CHUNK], now)
-            signals[:, POST_COLUMNS:] = self.weights.typical[POST_COLUMNS:]
+            signals[:, columns.OF_POSTS :] = self.weights.typical[columns.OF_POSTS :]
             merits.append(self.weights.logits(signals))
         return np.concatenate(merits)
 
@@ -67,7 +58,7 @@ class Blend(Strategy):
 
     def _post_signals(self, rows: Array, now: float) -> Array:
         self._cache = grown(self._cache, len(self.site.tables.posts))
-        signals = np.empty((len(rows), len(SIGNALS)), np.float32)
+        signals = np.empty((len(rows), columns.COUNT), np.float32)
         post_signals(self.site.tables, self._cache, rows, now, signals)
         return signals
 
@@ -98,19 +89,20 @@ def _consider_kindred(
 def _explain(tables: Tables, taste: Taste, row: int, signals: Array) -> int:
     """The most particular thing that is true of this post and this user."""
     post = tables.posts[row]
-    if signals[_TITLE] > 0.8:
+    if signals[columns.TITLE] > 0.8:
         return Reason.TITLE.value
     if taste.users[post.author].liked > 0:
         return Reason.AUTHOR.value
-    if signals[_DOMAIN] > 0.8:
+    if signals[columns.DOMAIN_LIFT] > 0.8:
         return Reason.DOMAIN.value
     if taste.tags[post.community].long > 0:
         return Reason.COMMUNITY.value
-    if post.ups >= 5 and signals[_PEER_SHARE] > 0.45:  # a crowd, so it gives no one's vote away
+    is_crowd = post.ups >= 5  # so the reason gives no one's vote away
+    if is_crowd and signals[columns.PEER_SHARE] > 0.45:
         return Reason.VOTERS.value
-    if signals[_TREND] > 1:
+    if signals[columns.TREND_2_HOURS] > 1:
         return Reason.RISING.value
-    return Reason.NEW.value if signals[_AGE] < 0.3 else Reason.HOT.value
+    return Reason.NEW.value if signals[columns.AGE] < 0.3 else Reason.HOT.value
 
 
 @kernel
@@ -121,6 +113,6 @@ def _finish(
     for i in range(len(rows)):
         logit = float(logits[i])
         if taste.summary[0].downs:
-            logit -= dislike(tables, taste, int(rows[i]), signals[i, TITLE_WEIGHT])
+            logit -= dislike(tables, taste, int(rows[i]), signals[i, columns.TITLE_WEIGHT])
         scores[i] = round(logit / LOGITS_PER_POINT * 1e4) / 1e4
         reasons[i] = _explain(tables, taste, int(rows[i]), signals[i])

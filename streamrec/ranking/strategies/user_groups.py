@@ -10,7 +10,7 @@ from streamrec.ranking.reasons import Reason
 from streamrec.ranking.request import Request
 from streamrec.ranking.site import Site
 from streamrec.ranking.strategies.base import Favouring
-from streamrec.ranking.tables import WROTE, Array
+from streamrec.ranking.tables import OF_USER, WROTE, Array
 
 _MOST_GROUPS = 50
 _USERS_PER_GROUP = 5
@@ -79,7 +79,7 @@ class UserGroups(Favouring):
 
     def _group_of(self, user: int) -> int:
         tables = self.site.tables
-        links, indices = tables.entries["next_of_user"], [tables.users["newest"][user]]
+        links, indices = tables.entries["older"][:, OF_USER], [tables.users["newest"][user]]
         while indices[-1] and len(indices) < 200:
             indices.append(links[indices[-1]])
         _, features, values = self.features(self._votes(tables.entries[indices]))

@@ -140,7 +140,10 @@ end
 for _, offsets in ipairs(input.offsets) do
   if offsets[3] >= 0 then call('HSET', P .. 'offsets', offsets[1], offsets[3]) end
 end
-call('HINCRBY', P .. 'meta', 'posts', #changed.posted)
+if #changed.posted > 0 then
+  call('HINCRBY', P .. 'meta', 'posts', #changed.posted)
+  call('HSET', P .. 'meta', 'posts_at', ARGV[3])
+end
 call('HINCRBY', P .. 'meta', 'votes', #changed.voted)
 if input.rejected > 0 then call('HINCRBY', P .. 'meta', 'rejected', input.rejected) end
 commit()

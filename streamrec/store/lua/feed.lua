@@ -3,7 +3,7 @@
 -- It filters and merges; scoring stays in Python. It writes nothing, so it answers on a full or
 -- read-only Redis. SHARED holds the words and numbers that it has in common with the Python core.
 --include shared record heap
-local MAX_EXAMINED = 4000
+local MAX_EXAMINED = 4000 -- posts; long titles and many muted words count for more
 local TRUSTED_SECONDS = 600 -- past this age, today's hot posts beat a stored ranking
 local ACTIVITY_STEP_SECONDS = 600
 local LINK_LENGTH = 10
@@ -24,12 +24,13 @@ local function gate(request)
   local P, user, prefs, shown = request.P, request.user, request.prefs, request.shown
   local hidden, seen = P .. 'hidden:' .. user, P .. 'seen:' .. user
   local has_seen = redis.call('EXISTS', seen) == 1
-  local muted = as_set(prefs.muted_communities)
+  local muted, wordings = as_set(prefs.muted_communities), prefs.muted_wordings or {}
   return function(id)
     request.examined = request.examined + 1
     local post = read_json(P .. 'post:' .. id)
     if not post or is_deleted(post) or post[CREATED] <= request.live_after then return end
     if shown[post[LINK]] then return end
+    request.examined = request.examined + #post[WORDING] * (1 + #wordings / 20) / 1000
     if redis.call('HGET', hidden, id) == '1' or (has_seen and redis.call('ZSCORE', seen, id)) then
       shown[post[LINK]] = true
       return
@@ -37,7 +38,7 @@ local function gate(request)
     if muted[post[COMMUNITY]] or (post[PRIVATE] and not request.subscribed[post[COMMUNITY]]) then
       return
     end
-    for _, wording in ipairs(prefs.muted_wordings or {}) do
+    for _, wording in ipairs(wordings) do
       if post[WORDING]:find(wording, 1, true) then return end
     end
     return post
@@ -67,7 +68,7 @@ end
 -- An iterator over the hot sets, merged under the user's bonuses and handicaps, best first.
 local function merged_hot(request, admit)
   local P, handicaps, favourites = request.P, request.prefs.handicaps or {}, request.favourites
-  local heap, offsets = {}, {}
+  local heap, opened = {}, {}
   local function offset(community)
     local favourite = favourites[community]
     local bonus = favourite and favourite.bonus
@@ -84,9 +85,9 @@ local function merged_hot(request, admit)
     end
   end
   local function open(community)
-    if not offsets[community] and (offset(community) > 0 or request.subscribed[community]) then
-      offsets[community] = offset(community)
-      fetch(P .. 'hot:' .. community, 0, 1, offsets[community])
+    if not opened[community] and (offset(community) > 0 or request.subscribed[community]) then
+      opened[community] = true
+      fetch(P .. 'hot:' .. community, 0, 1, offset(community))
     end
   end
   for _, communities in ipairs({favourites, request.subscribed, handicaps}) do
@@ -101,7 +102,8 @@ local function merged_hot(request, admit)
       if post and not request.shown[post[LINK]] then
         local shift = offset(post[COMMUNITY])
         if shift >= entry.shift then return entry.id, post end
-        push(heap, {score = entry.score - entry.shift + shift, id = entry.id, shift = shift, post = post})
+        local score = entry.score - entry.shift + shift
+        push(heap, {score = score, id = entry.id, shift = shift, post = post})
       end
     end
   end
@@ -114,8 +116,8 @@ local function fill(request, admit)
   local function has_room(post)
     local favourite = favourites[post[COMMUNITY]]
     local rate = favourite and favourite.rate or SHARED.least_rate
-    return not has_others
-      or (request.counts[post[COMMUNITY]] or 0) + 1 <= SHARED.free_places + rate * (#request.items + 1)
+    local places = SHARED.free_places + rate * (#request.items + 1)
+    return not has_others or (request.counts[post[COMMUNITY]] or 0) + 1 <= places
   end
   local function take(id, post)
     if request.shown[post[LINK]] or #request.items >= request.limit then return end
@@ -181,7 +183,8 @@ local function feed(keys, args)
     announce_read(request, age, now)
   end
 
-  local goes_on = #request.items == limit and depth + limit < SHARED.max_depth
+  local count = #request.items
+  local goes_on = count > 0 and not wants_more(request) and depth + count < SHARED.max_depth
   return '{"items":[' .. table.concat(request.items, ',') .. '],"cursor":'
     .. (goes_on and '"' .. table.concat(request.links) .. '"' or 'null') .. '}'
 end

@@ -2,7 +2,7 @@
 -- Lease users whose feeds are due, oldest mark first, then active users whose feeds have aged.
 -- An event during the lease marks the user again, so finishing never clears a newer mark.
 --include prelude
-local ACTIVE_SECONDS = 86400
+local ACTIVE_SECONDS, IN_FLIGHT_SECONDS, EAGER_FEEDS_PER_SECOND = 86400, 2, 50
 local time = call('TIME')
 local micros = time[1] * 1e6 + time[2]
 local token = string.format('%.0f', micros + input.lease_seconds * 1e6) -- also the deadline
@@ -34,7 +34,10 @@ if may_lease and call('HEXISTS', P .. 'site', 'unavailable') == 0 then
     lease(due[i], tonumber(due[i + 1]) .. '')
   end
   local spare = math.min(input.limit - #leased, input.spare)
-  local aged = now - input.refresh_seconds
+  -- New posts reach feeds before they age, on a site small enough for that to cost little.
+  local round_seconds = math.max(call('ZCARD', P .. 'refreshed') / EAGER_FEEDS_PER_SECOND, 1)
+  local posts_at = (tonumber(call('HGET', P .. 'meta', 'posts_at')) or 0) + IN_FLIGHT_SECONDS
+  local aged = math.max(now - input.refresh_seconds, math.min(now - round_seconds, posts_at))
   for _, user in ipairs(call('ZRANGEBYSCORE', P .. 'refreshed', '-inf', aged, 'LIMIT', 0, spare)) do
     if seen_budget <= 0 then break end
     call('ZREM', P .. 'refreshed', user)
