@@ -26,13 +26,13 @@ WEIGHTS = (None, 0.03, 0.1, 0.3, 0.6, 1, 2, 4)  # None is the model alone
 GRIDS = {
     "ALS": [
         {"days": days, "factors": factors, "alpha": alpha, "regularization": regularization}
-        for days in (2, 7, 30)
+        for days in (0.25, 1, 3, 14)
         for factors in (8, 32)
         for alpha, regularization in ((3, 1), (30, 10))
     ],
     "item kNN": [
         {"days": days, "kind": kind, "K": neighbours}
-        for days in (2, 7, 30)
+        for days in (0.25, 1, 3, 14)
         for kind in ("cosine", "BM25")
         for neighbours in (30, 300)
     ],
@@ -74,6 +74,7 @@ class Peers:
             now, user = self.times[place], self.users[place]
             if hour != (hour := now // 3_600 * 3_600):
                 start, end = np.searchsorted(self.times, [hour - days * DAY_SECONDS, hour])
+                start = min(start, end - 10)  # a quiet night leaves nothing to fit
                 ups = start + np.flatnonzero(self.values[start:end] > 0)
                 items, columns = np.unique(self.posts[ups], return_inverse=True)
                 voters = np.unique(self.users[ups], return_inverse=True)[1]

@@ -1,7 +1,7 @@
 """Where a command puts events: in Kafka if there is one, and else straight into the store."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
 from functools import cached_property
@@ -12,6 +12,7 @@ from streamrec.settings import Settings
 from streamrec.store import Store
 from streamrec.store.writer import screen_pending, write
 from streamrec.streaming.producer import Producer
+from streamrec.validation import Rejection
 
 
 class Inlet:
@@ -37,22 +38,28 @@ class Inlet:
             settings |= {"live_days": live_days, "history_days": history_days}
         return self._closing.enter_context(Producer(**settings))
 
-    def write(self, events: list[Event], now: float | None = None) -> None:
-        """Return once the events are safe."""
+    def write(self, events: list[Event]) -> None:
+        """Return once all the events are safe."""
+        if refused := self.offer(events, time.time()):
+            raise StoreUnavailable(f"{len(refused):,} votes were not kept: {refused[0].reason}")
+        while not self._settings.kafka and self.store.tidy(time.time()):  # no worker may do it
+            pass
+
+    def offer(
+        self, events: list[Event], now: float, rejected: Sequence[Rejection] = ()
+    ) -> list[Rejection]:
+        """Make safe what there is room for, and add the rest to the batch's rejections."""
         if self._settings.kafka:
             self.producer.write(events)
-            return
+            return list(rejected)
         if self.store.is_fed_by_kafka():
             raise InvalidArgument(
                 "this Redis is filled from Kafka, and a rebuild would lose events that went around "
                 "the log. Pass --kafka or set STREAMREC_KAFKA."
             )
-        events, refused = screen_pending(self.store, events)
-        now = now or time.time()
-        write(self.store, events, now)
-        self.store.tidy(now)  # there may be no worker to do it
-        if refused:
-            raise StoreUnavailable(f"{len(refused):,} votes were not kept: {refused[0].reason}")
+        events, refused = screen_pending(self.store, events, rejected)
+        write(self.store, events, now, rejected=len(refused))
+        return refused
 
 
 @contextmanager

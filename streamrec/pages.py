@@ -7,7 +7,7 @@ import msgspec
 from streamrec.errors import InvalidArgument
 from streamrec.ranking.ranker import FeedItem
 from streamrec.ranking.records import LINK_LENGTH
-from streamrec.settings import MAX_FEED_DEPTH, STRATEGIES, check_choice, check_range
+from streamrec.settings import MAX_FEED_DEPTH, STRATEGIES, check_choice, check_limit
 from streamrec.store import Store
 from streamrec.store.lookups import read_posts
 from streamrec.store.mirror import Mirror
@@ -41,7 +41,7 @@ def feed_page(
 ) -> Page:
     """Rank now. Like the read function's, the cursor lists the links shown so far."""
     check_choice("strategy", strategy, STRATEGIES)
-    check_range("limit", limit, 1, MAX_FEED_DEPTH)
+    check_limit(limit, 1)
     if not re.fullmatch(CURSOR_PATTERN, cursor):
         raise InvalidArgument("cursor: pass the one that the previous page gave")
     shown = [cursor[start : start + LINK_LENGTH] for start in range(0, len(cursor), LINK_LENGTH)]

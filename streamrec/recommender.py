@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 from streamrec.errors import InvalidArgument
 from streamrec.events import Event
 from streamrec.ranking.ranker import FeedItem
-from streamrec.settings import MAX_FEED_DEPTH, STRATEGIES, Settings, check_choice, check_range
+from streamrec.settings import STRATEGIES, Settings, check_choice, check_limit
 from streamrec.store import Store
 from streamrec.store.lookups import HotItem, read_hot
 from streamrec.store.mirror import Mirror
@@ -69,7 +69,7 @@ class Recommender:
         """A user's best posts, ranked now. The default strategy is the setting's: `blend`."""
         now, strategy = self._clock(), strategy or self._store.settings.strategy
         check_choice("strategy", strategy, STRATEGIES)
-        check_range("limit", limit, 0, MAX_FEED_DEPTH)
+        check_limit(limit, 0)
         with self._mirror.lock:
             reader = self._mirror.catch_up(now, str(user_id))
             self._mirror.require_whole()
@@ -78,8 +78,8 @@ class Recommender:
 
     def hot(self, community: str | None = None, limit: int = 25) -> list[HotItem]:
         """The hottest live posts. They are for anyone, so none is `subscribers_only`."""
-        check_range("limit", limit, 0, float("inf"))
-        return read_hot(self._store, community, limit, self._clock())
+        check_limit(limit, 0, 2**62)
+        return read_hot(self._store, community, int(limit), self._clock())
 
     def close(self) -> None:
         """Disconnect, and stop the embedded store if this object started one."""

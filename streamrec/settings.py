@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -115,6 +116,13 @@ def check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
     """Refuse a value that is not one of the choices."""
     if value not in choices:
         raise InvalidArgument(f"{name}: {value!r} is none of {', '.join(choices)}")
+
+
+def check_limit(limit: int, low: int, high: int = MAX_FEED_DEPTH) -> None:
+    """Refuse a number of posts that is not a whole one in the range."""
+    if not isinstance(limit, Integral):
+        raise InvalidArgument(f"limit: {limit!r} must be a whole number")
+    check_range("limit", limit, low, high)
 
 
 def check_range(name: str, value: float, low: float, high: float) -> None:

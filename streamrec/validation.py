@@ -3,8 +3,7 @@
 import json
 import re
 import reprlib
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -96,17 +95,15 @@ def decode_message(
 ) -> tuple[list[Event], list[Rejection]]:
     """Read one JSON event or an array of them. A bad event costs none of its neighbours."""
     try:
-        values = _load(message)
+        parts = _split(message)
     except InvalidEvent as error:
         return [], [Rejection(message, str(error))]
     events, rejected = [], []
-    for position, value in enumerate(values):
+    for position, part in enumerate(parts):
         try:
-            events.append(
-                parse_event(_load_value(value) if type(value) is bytes else value, topic, now)
-            )
+            events.append(parse_event(_load(part), topic, now))
         except InvalidEvent as error:
-            rejected.append(Rejection(value, str(error), position))
+            rejected.append(Rejection(part, str(error), position))
     return events, rejected
 
 
@@ -116,7 +113,7 @@ def validate(candidates: Iterable[Any], now: float) -> tuple[list[Event], list[R
     for position, candidate in enumerate(candidates):
         try:
             message = msgspec.json.encode(candidate, enc_hook=_plain)
-            events.append(parse_event(_load_value(message), None, now))
+            events.append(parse_event(_load(message), None, now))
         except (InvalidEvent, TypeError, UnicodeError, RecursionError) as error:
             rejected.append(Rejection(candidate, str(error), position))
     return events, rejected
@@ -129,38 +126,35 @@ def _plain(value: Any) -> Any:
     return value.tolist()
 
 
-def _load_value(message: bytes | None) -> Any:
+def _load(message: bytes | None, decode: Callable[[bytes], Any] = msgspec.json.decode) -> Any:
     if not message:
         raise InvalidEvent("the message is empty or null; send a JSON object or an array of them")
     if len(message) > MAX_MESSAGE_BYTES:
         raise InvalidEvent(f"the message is over the limit of {MAX_MESSAGE_BYTES:,} bytes")
     try:
-        return msgspec.json.decode(message)
+        return decode(message)
     except RecursionError:
         raise InvalidEvent(f"the JSON is nested over {MAX_NESTING} levels deep") from None
-    except (msgspec.DecodeError, UnicodeError) as error:
+    except (msgspec.DecodeError, ValueError) as error:
         raise InvalidEvent(f"not valid JSON: {error}") from None
 
 
-def _load(message: bytes | None) -> list[Any]:
-    try:
-        value = _load_value(message)
-    except InvalidEvent as error:
-        value = _split_leniently(message, error)
-    if type(value) is not list:
-        return [value]
-    if len(value) > MAX_EVENTS_PER_MESSAGE:
+def _split(message: bytes | None) -> list[bytes | None]:
+    """The bytes of each event."""
+    if not message or not message.lstrip().startswith(b"["):
+        return [message]
+    parts: list[bytes | None] = _load(message, _elements)
+    if len(parts) > MAX_EVENTS_PER_MESSAGE:
         raise InvalidEvent(f"the array is over the limit of {MAX_EVENTS_PER_MESSAGE:,} events")
-    return value
+    return parts
 
 
-def _split_leniently(message: bytes | None, error: InvalidEvent) -> list[bytes]:
-    """An array's elements, so that a NaN or half an emoji costs only the event that holds it."""
-    if message and len(message) <= MAX_MESSAGE_BYTES:
-        with suppress(ValueError, RecursionError):
-            if type(values := json.loads(message.decode(errors="surrogateescape"))) is list:
-                return [json.dumps(value).encode() for value in values]
-    raise error
+def _elements(array: bytes) -> list[bytes]:
+    try:
+        return list(map(bytes, msgspec.json.decode(array, type=list[msgspec.Raw])))
+    except msgspec.DecodeError:  # a NaN or half an emoji must cost only the event that holds it
+        values = json.loads(array.decode(errors="surrogateescape"))
+        return [json.dumps(value).encode() for value in values]
 
 
 def _schema_of(fields: Any, topic: str | None) -> _Schema:

@@ -56,6 +56,7 @@ def test_feeds_hot_lists_similar_posts_scores_and_clusters(api):
         frozenset(["rye", "bread"]),
         frozenset(["rust", "compiler"]),
     }
+    assert api.get("/users/a%0Ab/feed").status_code == 200
     assert api.get("/posts/missing/score").status_code == 404
     assert "best" in api.get("/users/u/feed?strategy=best").json()["detail"]
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamrec import Post, PostDeleted, Recommender, Seen, UserErased, Vote
+from streamrec import Post, PostDeleted, Preferences, Recommender, Seen, UserErased, Vote
 from streamrec.ranking.hot import hot, next_vote_seconds
 from tests.model import expected_state, random_events, stored_state, traces_of
 from tests.sites import DAY, Site
@@ -176,3 +176,35 @@ def test_no_expired_post_is_served_even_if_expiry_never_runs(site):
     assert site.ids("u") == site.recommender.hot() == site.fcall("u")["items"] == []
     site.recommender.maintain()
     assert site.redis.exists("streamrec:hot", "streamrec:live") == 0
+
+
+def test_seen_posts_outlive_old_preferences(site):
+    site.post("seen")
+    site.send(Preferences("u", site.now - 100 * DAY), Seen("u", ["seen"], site.now))
+    site.recommender.maintain()
+    site.recommender.maintain()
+    assert site.ids("u") == []
+
+
+def test_training_on_votes_whose_posts_never_came():
+    with Recommender(clock=lambda: 5_000) as recommender:
+        recommender.ingest(Vote(f"u{i % 20}", f"x{i}", 1, 4_000 + i) for i in range(300))
+        recommender.maintain()
+        assert recommender.feed("u1") == []
+
+
+def test_a_longer_live_window_brings_posts_back(site):
+    site.send(*(Post(f"p{i}", "Title", site.now - 20 * DAY - i) for i in range(700)))
+    site.post("too old", hours_old=24 * 40)
+    with Recommender(redis_url=site.url, live_days=30) as wider:
+        wider.maintain()
+    assert len(site.ids("u", 1_000)) == len(site.fcall("u", 1_000)["items"]) == 700
+
+
+def test_at_the_pending_limit_a_waiting_vote_can_still_be_undone():
+    with Recommender(clock=lambda: 5_000, max_pending_votes=1) as recommender:
+        recommender.ingest([Vote("u", "p", 1, 1)])
+        result = recommender.ingest([{}, Vote("v", "p", 1, 2), Vote("u", "p", 0, 2)])
+        assert [rejection.position for rejection in result.rejected] == [0, 1]
+        recommender.ingest([Post("p", "Title", 1)])
+        assert [item.post_id for item in recommender.feed("u")] == ["p"]

@@ -177,7 +177,7 @@ def test_the_documented_acl_reads_feeds_and_no_votes(site):
     words = [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|(\S+)', rule)]
     site.redis.execute_command("ACL", "SETUSER", *words)
     for i in range(3):
-        site.post(f"p{i}", community="c")
+        site.post(f"p{i}", community="c", url=f"https://a.example/{i}")
     site.vote("u", "p0")
     site.send(Seen("u", ["p1"], site.now))
     site.prefer("u", subscribed_communities=["c"])

@@ -235,3 +235,25 @@ def test_bad_arguments_name_the_cause(site):
         site.recommender.feed("u", strategy="best")
     with pytest.raises(InvalidArgument, match="limit"):
         site.recommender.feed("u", limit=10**9)
+    with pytest.raises(InvalidArgument, match="whole number"):
+        site.recommender.hot(limit=2.5)
+    with pytest.raises(InvalidArgument, match="Unicode"):
+        site.recommender.feed("\ud800")
+
+
+def test_a_newer_copy_of_a_link_stays_hidden_behind_many_later_votes(site):
+    site.post("first", hours_old=48, url="https://a.example/x")
+    site.post("copy", url="https://a.example/x")
+    site.vote("u", "first")
+    site.send(*(Post(f"p{i}", "Title", site.now, url="self") for i in range(152)))
+    site.vote("u", *(f"p{i}" for i in range(150)))
+    served = [item["post_id"] for item in site.fcall("u")["items"]]
+    assert sorted(site.ids("u")) == sorted(served) == ["p150", "p151"]
+
+
+def test_hot_on_a_large_site_follows_undone_downvotes_at_once(site):
+    site.send(*(Post(f"p{i}", "Title", site.now - 60 * i) for i in range(1_000)))
+    for value, is_first in ((-1, False), (0, True)):
+        for user in range(20):
+            site.vote(f"v{user}", "p0", value=value)
+        assert (site.ids("u", 1, "hot") == ["p0"]) == is_first

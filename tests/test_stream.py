@@ -173,6 +173,19 @@ def test_an_erased_user_leaves_a_tombstone_and_nothing_else_even_after_a_rebuild
         assert stack.redis.hget(f"{stack.prefix}:net", "other") == b"1"
 
 
+def test_losing_ones_only_post_is_no_erasure(stack):
+    stack.start_workers()
+    for event in (
+        post("p", author="bo"),
+        {"type": "post_deleted", "post_id": "p", "timestamp": NOW},
+    ):
+        stack.send(event)
+        stack.settle()
+    eventually(lambda: not stack.redis.exists(f"{stack.prefix}:feed:bo"))
+    stack.settle()
+    assert stack.feeds()["bo"] is not None
+
+
 def test_topics_are_created_to_outlast_history_and_unfit_ones_are_refused(stack, command):
     (worker,) = stack.start_workers()
 

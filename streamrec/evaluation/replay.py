@@ -14,6 +14,7 @@ from streamrec.settings import STRATEGIES, Windows
 
 REQUESTS = 3_000
 _BATCH = 100
+_WARM_UP_VOTES = 250_000  # the models forget what is older, so refits before that are skipped
 _NEW_POST_SECONDS = 3_600
 
 
@@ -37,14 +38,14 @@ class _Product:
         self._setup, self._trainer = setup, Trainer(self.offline.ranker, setup.clusters)
         self._progress = dict.fromkeys(MODELS, 0)
 
-    def flush(self, now: float) -> None:
+    def flush(self, now: float, *, learns: bool) -> None:
         self.offline.add(self.posts, self.votes, now)
         self.offline.expire(now - self._setup.windows.history_seconds)
         for name, count in zip(MODELS, (len(self.posts), len(self.votes)), strict=True):
             self._progress[name] += count
             if name == "weights" and self._setup.weights:
                 self.offline.ranker.blend.weights = self._setup.weights
-            elif self._trainer.is_due(name, self._progress[name]):
+            elif learns and self._trainer.is_due(name, self._progress[name]):
                 self._trainer.adopt(name, self._trainer.plan(name, self._progress[name])())
         self.posts, self.votes = [], []
 
@@ -59,13 +60,14 @@ def predict(timeline: Timeline, asked: Collection[int], setup: Setup) -> Iterato
     """Every feed's top posts just before each of the asked votes."""
     product, baselines = _Product(setup), Baselines(timeline.posts, setup.windows.live_seconds)
     created = {post.post_id: post.created_at for post in timeline.posts}
+    learns_from = min(asked) - _WARM_UP_VOTES
     for place, posts, vote in timeline.steps():
         user, now = vote.user_id, vote.timestamp
         product.posts += posts
         for post in posts:
             baselines.add_post(post)
         if place in asked or len(product.posts) + len(product.votes) >= _BATCH:
-            product.flush(now)
+            product.flush(now, learns=place >= learns_from)
         if place in asked:
             groups = ["all"]
             groups += ["new users"] * (baselines.history_size(user) < 3)

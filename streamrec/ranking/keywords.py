@@ -46,7 +46,7 @@ def _analyse(token: str) -> tuple[str, bool, bool]:
     stemmer, stop_words = _english()
     word, _, ending = token.partition("'")
     if ending not in ("", "s", "m", "d", "t", "re", "ve", "ll"):
-        word = token
+        word = ending if len(word) <= 2 else token  # an elided article, as in "l'amour"
     is_keyword = word not in stop_words and ending != "t" and (len(word) > 1 or not word.isascii())
     return stemmer.stem(word), is_keyword, False
 

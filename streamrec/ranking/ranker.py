@@ -94,16 +94,9 @@ class Ranker:
 
     def _arrange(self, rows: Array, scores: Array, reasons: Array, limit: int) -> Ranked:
         request, sort_keys = self._request, np.empty(len(rows))
-        tables, taste, slate, shown = (
-            request.tables,
-            request.taste,
-            request.slate,
-            request.shown_links(),
-        )
-        links = np.zeros(
-            (2 << (len(rows) + len(shown) + len(taste.rows)).bit_length(), 2), np.int64
-        )
-        rules.adjust(tables, taste, slate, shown, links, rows, scores, reasons, sort_keys)
+        tables, taste, slate = request.tables, request.taste, request.slate
+        shown, links = request.shown_links(), np.zeros((2 << len(rows).bit_length(), 2), np.int64)
+        rules.adjust(tables, request.user, slate, shown, links, rows, scores, reasons, sort_keys)
         order = sort_keys.argsort()[: np.count_nonzero(sort_keys < np.inf)]
         rules.spread(tables, taste, slate, rows, order, min(limit, len(order)))
         order = order[:limit]

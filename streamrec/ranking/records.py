@@ -115,6 +115,7 @@ def describe_post(event: Post | PostDeleted) -> PostRecord:
     if isinstance(event, PostDeleted):
         return PostRecord(event.timestamp, _DELETION_TIE)
     host, link = canonical_link(event.url) if event.url else ("", "")
+    host = host if "." in host else ""  # a placeholder such as "self" is no link
     identity = f"url {link}" if host else f"id {event.post_id}"
     terms = title_terms(event.title)
     return PostRecord(

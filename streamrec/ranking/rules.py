@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamrec.events import NO_TIME
 from streamrec.ranking.ledger import is_hidden
 from streamrec.ranking.policy import FREE_PLACES, LEAST_RATE, SUBSCRIPTION_BONUS
 from streamrec.ranking.reasons import Reason
-from streamrec.ranking.tables import Array, Tables, kernel
+from streamrec.ranking.tables import OF_USER, Array, Tables, kernel
 from streamrec.ranking.taste import Taste
 
 STANCE = np.dtype(
@@ -24,6 +25,7 @@ STATE = np.dtype(
     ],
     align=True,
 )
+_MOST_HIDDEN_LINKS = 2_000
 _SUBSCRIBED = int(Reason.SUBSCRIBED)
 
 
@@ -76,44 +78,53 @@ def consider(tables: Tables, slate: Slate, rows: Array, quota: int) -> int:
 
 
 @kernel
-def _claim(links: Array, link: int) -> int:
+def _find(links: Array, link: int) -> int:
     place = link & (len(links) - 1)
     while links[place, 0] not in (0, link + 1):
         place = (place + 1) & (len(links) - 1)
-    links[place, 0] = link + 1
     return place
 
 
 @kernel
+def _drop(links: Array, link: int, sort_keys: Array) -> None:
+    if holder := links[_find(links, link), 1]:
+        sort_keys[holder - 1] = np.inf
+
+
+@kernel
 def adjust(
-    tables: Tables, taste: Taste, slate: Slate, shown_links: Array, links: Array,
+    tables: Tables, user: int, slate: Slate, shown_links: Array, links: Array,
     rows: Array, scores: Array, reasons: Array, sort_keys: Array,
 ) -> None:  # fmt: skip
     """Apply subscriptions and handicaps, and give all but one copy of a link an infinite sort key.
 
     The copy is chosen before handicaps count, or a handicap could raise a post by dropping its
-    neighbour. `links` is a zeroed table of pairs, to find the copies with.
+    neighbour. `links` is a zeroed table, from a link to its best copy, both plus one.
     """
     posts = tables.posts
-    for link in shown_links:
-        links[_claim(links, link), 1] = -1
-    for i in range(taste.summary[0].rows):
-        if posts[taste.rows[i]].created > slate.state[0].live_after:
-            links[_claim(links, posts[taste.rows[i]].link), 1] = -1
     for i in range(len(rows)):
         post = posts[rows[i]]
         if slate.stances[post.community].subscribed:
             scores[i] += SUBSCRIPTION_BONUS
             reasons[i] = _SUBSCRIBED
         sort_keys[i] = -scores[i] - (post.link & 1023) * 1e-11  # ties go one way on every worker
-        place = _claim(links, post.link)
-        rival = links[place, 1] - 1
-        if rival == -1 or (rival >= 0 and sort_keys[i] < sort_keys[rival]):
-            links[place, 1], loser = i + 1, rival
+        place = _find(links, post.link)
+        holder = links[place, 1]
+        if holder and sort_keys[holder - 1] <= sort_keys[i]:
+            sort_keys[i] = np.inf
         else:
-            loser = i
-        if loser >= 0:
-            sort_keys[loser] = np.inf
+            _drop(links, post.link, sort_keys)
+            links[place, 0], links[place, 1] = post.link + 1, i + 1
+    for link in shown_links:
+        _drop(links, link, sort_keys)
+    live_after, index = slate.state[0].live_after, tables.users[user].newest
+    for _ in range(_MOST_HIDDEN_LINKS):
+        entry = tables.entries[index]
+        if index == 0 or NO_TIME < entry.time <= live_after:
+            break
+        if entry.value and posts[entry.post].created > live_after:
+            _drop(links, posts[entry.post].link, sort_keys)
+        index = entry.older[OF_USER]
     for i in range(len(rows)):
         handicap = slate.stances[posts[rows[i]].community].handicap
         scores[i] -= handicap

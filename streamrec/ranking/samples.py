@@ -64,7 +64,7 @@ def draw_samples(history: History, count: int, seed: int) -> tuple[Array, Array,
     order = order[np.argsort(entries["time"][order], kind="stable")]
     times, rows = entries["time"][order], entries["post"][order]
     ages = times - posts["created"][rows]
-    usable = (entries["value"][order] == 1) & (times > NO_TIME) & (ages >= 0)
+    usable = (entries["value"][order] == 1) & (posts["created"][rows] > NO_TIME) & (ages >= 0)
     usable &= (ages < history.live_seconds) & (posts["author"][rows] != entries["user"][order])
     pool = np.flatnonzero(usable)[::-1][:_POOL]
     odds = 1 / (np.arange(len(pool)) + count / 2)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from streamrec.ranking.site import Site
+from streamrec.ranking.site import CHANGES_KEPT, Site
 from streamrec.ranking.tables import Array, Tables, kernel
 
 _ALWAYS_FRESH_POSTS = 500
@@ -24,7 +24,6 @@ class Shortlist:
         self.rows: Array = rows[np.argsort(-merit(rows))]
         self._site, self._built_at = site, now
         self._post_changes, self._vote_changes = site.post_changes, site.vote_changes
-        self._entries = len(site.entries)
         tables = site.tables
         self.communities: Array = tables.posts["community"][self.rows]
         self.first_author = len(tables.tags)
@@ -46,7 +45,7 @@ class Shortlist:
         return (
             abs(now - self._built_at) > lifetime
             or posts > _MOST_ARRIVALS
-            or changes > max(len(self.rows) // 20, 400)
+            or changes > min(max(len(self.rows) // 20, 400), CHANGES_KEPT)
         )
 
     def of_key(self, key: int) -> Array:
@@ -55,12 +54,15 @@ class Shortlist:
 
     def arrivals(self) -> Array:
         """The posts that have come or changed since this list was made."""
-        arrivals = self._site.arrivals
-        return arrivals[max(len(arrivals) - (self._site.post_changes - self._post_changes), 0) :]
+        return _last(self._site.arrivals, self._site.post_changes - self._post_changes)
 
     def voted_on(self) -> Array:
-        """The posts that have had a vote since this list was made."""
-        return self._site.entries["post"][self._entries :].copy()
+        """The posts whose votes have changed since this list was made."""
+        return _last(self._site.voted_on, self._site.vote_changes - self._vote_changes)
+
+
+def _last(rows: Array, count: int) -> Array:
+    return rows[max(len(rows) - count, 0) :]
 
 
 @kernel

@@ -24,7 +24,7 @@ VOTES = np.dtype([("user", "<i8"), ("time", "<f8"), ("value", "i1")])
 
 Key = TypeVar("Key", bound=Hashable)
 _GONE = PostRecord(0, 0)
-_ARRIVALS_KEPT = 256
+CHANGES_KEPT = 10_000
 
 
 class Numbering(dict[Key, int], Generic[Key]):
@@ -61,8 +61,8 @@ class Site:
         self.wordings: dict[int, str] = {}
         """For muting. Only live posts have one."""
         self.centroids = Centroids.none()
-        self.arrivals = np.zeros(0, np.int32)
-        """The rows of the posts that changed last."""
+        self.arrivals = self.voted_on = np.zeros(0, np.int32)
+        """The rows of the posts that changed last, and of those whose votes did."""
         self.post_changes = 0
         self.vote_changes = 0
         self._gone = 0
@@ -81,6 +81,7 @@ class Site:
         users = self.users.numbers(votes["user"].tolist())
         self._make_room(len(rows))
         ledger.set_votes(self.tables, users, rows, votes["value"].copy(), votes["time"].copy())
+        self.voted_on = np.concatenate([self.voted_on, rows])[-CHANGES_KEPT:]
         self.vote_changes += len(rows)
 
     def drop_votes(self, post_ids: Sequence[str]) -> None:
@@ -150,7 +151,7 @@ class Site:
         for row, record in zip(rows.tolist(), records, strict=True):
             if record.created_at > now - self.live_seconds:
                 self.wordings[row] = record.wording
-        self.arrivals = np.concatenate([self.arrivals, rows])[-_ARRIVALS_KEPT:]
+        self.arrivals = np.concatenate([self.arrivals, rows])[-CHANGES_KEPT:]
         self.post_changes += len(rows)
 
     def _tags(self, kind: str, names: list[str]) -> Array:

@@ -181,4 +181,4 @@ class Store:
         if (wanted := self.settings.windows(self.windows)) != self.windows:
             self.windows = wanted
             with redis_errors():
-                self.redis.hset(self.key("site"), mapping=wanted._asdict())
+                self.redis.hset(self.key("site"), mapping=wanted._asdict() | {"revived": 0})

@@ -40,6 +40,12 @@ def read_preferences(store: Store, user_id: str) -> PreferencesRecord:
     )
 
 
+def is_erased(store: Store, hashed_user: bytes) -> bool:
+    """Whether this user has ever been erased."""
+    with redis_errors():
+        return bool(store.redis.hexists(store.key("erased"), hashed_user))
+
+
 def read_active_users(store: Store, limit: int) -> list[str]:
     """The users who voted, posted or read last."""
     with redis_errors():

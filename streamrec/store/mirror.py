@@ -1,6 +1,7 @@
 """This process's copy of the store, kept in step through the log of changes."""
 
 import io
+import re
 import secrets
 import threading
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from streamrec.errors import InvalidArgument
 from streamrec.ranking.ranker import Ranker
 from streamrec.ranking.records import PreferencesRecord, Reader, user_hasher
 from streamrec.ranking.site import VOTES, Site
@@ -32,6 +34,8 @@ class Mirror:
 
     def catch_up(self, now: float, user_id: str | None = None) -> Reader:
         """Apply every change so far, and return the user as they stand. One round trip if idle."""
+        if user_id and re.search("[\ud800-\udfff]", user_id):
+            raise InvalidArgument(f"user_id: {user_id!r} is not valid Unicode")
         with self.lock:
             while True:
                 request = {"after": self._position.decode(), "user": user_id or ""}

@@ -9,6 +9,7 @@ import msgspec
 from streamrec.ranking.favourites import Favourite
 from streamrec.ranking.ranker import FeedItem
 from streamrec.ranking.records import Reader
+from streamrec.store.lookups import is_erased
 from streamrec.store.mirror import Mirror
 
 _encode = msgspec.json.Encoder().encode
@@ -36,7 +37,7 @@ class _PublishedFeed(msgspec.Struct, gc=False):
 
 
 class Refreshed(NamedTuple):
-    """One user's new feed. With no history, `stored` is empty and `message` is a tombstone."""
+    """One user's new feed. With no history `stored` is empty, and an erasure is a tombstone."""
 
     user_id: str
     stored: bytes = b""
@@ -85,7 +86,7 @@ def refresh_feeds(mirror: Mirror, now: float, limit: int, *, spare: bool = True)
             feeds.append(
                 _refresh(mirror, user_id, reader, published, now)
                 if has_history
-                else Refreshed(user_id)
+                else Refreshed(user_id, is_changed=is_erased(store, reader.user))
             )
     states = [
         (feed.user_id, f"{feed.version}:{'' if feed.is_changed else feed.digest}", feed.active_at)

@@ -3,7 +3,6 @@
 import asyncio
 import base64
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -73,12 +72,7 @@ def decode(batch: Batch, now: float) -> Decoded:
 
 def dead_letter(topic: str, message: Message, rejection: Rejection) -> bytes:
     """The record for the dead-letter topic. Of an array, it holds only the bad element."""
-    value = message.value or b""
-    if type(rejection.event) is bytes:
-        value = rejection.event
-    elif value.lstrip().startswith(b"["):
-        with suppress(RecursionError):
-            value = msgspec.json.encode(rejection.event)
+    value = rejection.event if type(rejection.event) is bytes else message.value or b""
     kept = value[:_MOST_KEPT_BYTES]
     return msgspec.json.encode(
         {

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import msgspec
 from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
+from starlette.convertors import PathConvertor, register_url_convertor
 
 from streamrec.errors import InvalidEvent
 from streamrec.events import is_too_old
@@ -19,12 +20,19 @@ Id = Annotated[str, Path(min_length=1, max_length=256)]
 Limit = Annotated[int, Query(ge=1, le=MAX_FEED_DEPTH)]
 
 
+class _AnyId(PathConvertor):
+    regex = r"[\s\S]*"  # an id may hold slashes and line breaks
+
+
+register_url_convertor("id", _AnyId())
+
+
 def feed_routes(backend: Backend) -> APIRouter:
     """The endpoints, bound to a backend."""
     router, mirror, store = APIRouter(), backend.mirror, backend.mirror.store
     choices: dict[str, Any] = {"enum": list(STRATEGIES)}
 
-    @router.get("/users/{user_id:path}/feed", responses=answers(Page))
+    @router.get("/users/{user_id:id}/feed", responses=answers(Page))
     def feed(
         user_id: Id,
         limit: Limit = 25,
@@ -35,7 +43,7 @@ def feed_routes(backend: Backend) -> APIRouter:
         backend.readers.append(user_id)
         return reply(feed_page(mirror, user_id, limit, strategy, backend.clock(), cursor))
 
-    @router.get("/users/{user_id:path}/preferences", responses=answers(UserPreferences))
+    @router.get("/users/{user_id:id}/preferences", responses=answers(UserPreferences))
     def preferences(user_id: Id) -> Response:
         """A user's preferences. To change one, send all of them in a `preferences` event."""
         record = read_preferences(store, user_id)
@@ -69,9 +77,9 @@ def feed_routes(backend: Backend) -> APIRouter:
         valid, rejected = decode_message(body, None, now)
         if rejected and not valid:
             raise InvalidEvent("; ".join(f"event {r.position}: {r.reason}" for r in rejected))
-        backend.inlet.write(valid, now)
+        total, rejected = len(valid) + len(rejected), backend.inlet.offer(valid, now, rejected)
         too_old = sum(is_too_old(event, now - store.windows.history_seconds) for event in valid)
         refusals = [Refusal(rejection.position, rejection.reason) for rejection in rejected]
-        return reply(Receipt(len(valid) - too_old, too_old, refusals))
+        return reply(Receipt(total - len(rejected) - too_old, too_old, refusals))
 
     return router

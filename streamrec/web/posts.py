@@ -38,7 +38,7 @@ def post_routes(backend: Backend) -> APIRouter:
             Page(describe(store, [FeedItem(p.post_id, p.score, WORDS[Reason.HOT]) for p in posts]))
         )
 
-    @router.get("/posts/{post_id:path}/score", responses=answers(PostScore, 404))
+    @router.get("/posts/{post_id:id}/score", responses=answers(PostScore, 404))
     def score(post_id: Id) -> Response:
         """How many hours its votes have moved a post forward, and what one more is worth."""
         created_at, net = public_post(post_id)
@@ -46,7 +46,7 @@ def post_routes(backend: Backend) -> APIRouter:
             return reply(PostScore(post, hours_ahead(net), next_vote_seconds(net)))
         raise HTTPException(404, "the post has just been deleted")
 
-    @router.get("/posts/{post_id:path}/similar", responses=answers(Page, 404))
+    @router.get("/posts/{post_id:id}/similar", responses=answers(Page, 404))
     def similar(post_id: Id, limit: Limit = 10) -> Response:
         """Live posts with similar titles. The score is the cosine."""
         public_post(post_id)

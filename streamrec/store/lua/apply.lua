@@ -34,11 +34,7 @@ local function apply_post(id, record, author, author_hash)
   end
   call('SET', P .. 'post:' .. id, record)
   call('ZADD', P .. 'history', is_deleted(post) and post[VERSION] or post[CREATED], id)
-  if post[CREATED] > math.max(now - live_seconds, -1) then
-    local score = hot(post, tonumber(call('HGET', P .. 'net', id)) or 0)
-    call('ZADD', P .. 'live', post[CREATED], id)
-    for _, set in ipairs(hot_sets(post)) do call('ZADD', set, score, id) end
-  end
+  enter_hot(id, post)
   local hash = author ~= '' and from_hex(author_hash)
   if hash and is_erased(hash, post[CREATED]) then hash = false end
   if hash then
@@ -110,6 +106,7 @@ local function apply_seen(user, hash, time, ids)
   for _, id in ipairs(ids) do
     if call('ZADD', key, 'GT', time, id) == 1 then due[user] = true end
   end
+  call('ZADD', P .. 'active', 'GT', time, user)
   call('ZREMRANGEBYSCORE', key, '-inf', now - live_seconds - 600)
   call('ZREMRANGEBYRANK', key, 0, -MAX_SEEN - 1)
 end

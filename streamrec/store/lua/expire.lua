@@ -8,6 +8,21 @@ local function older(set, seconds)
   return call('ZRANGEBYSCORE', P .. set, '-inf', now - seconds, 'LIMIT', 0, math.max(budget, 0))
 end
 
+-- After the live window has grown, the posts that it now covers go back into the hot sets.
+local revived = tonumber(call('HGET', P .. 'site', 'revived'))
+if revived then
+  local newest = call('ZREVRANGE', P .. 'history', revived, revived + 299, 'WITHSCORES')
+  for i = 1, #newest, 2 do
+    local post = read_post(newest[i])
+    if post then enter_hot(newest[i], post) end
+  end
+  if #newest == 600 and tonumber(newest[600]) > now - live_seconds then
+    call('HINCRBY', P .. 'site', 'revived', 300)
+    return 1
+  end
+  call('HDEL', P .. 'site', 'revived')
+end
+
 for _, id in ipairs(older('live', live_seconds)) do
   leave_hot(id, (read_post(id)))
   budget = budget - 1

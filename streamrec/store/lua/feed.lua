@@ -3,7 +3,7 @@
 -- It filters and merges; scoring stays in Python. It writes nothing, so it answers on a full or
 -- read-only Redis. SHARED holds the words and numbers that it has in common with the Python core.
 --include shared record heap
-local MAX_EXAMINED = 4000 -- posts; long titles and many muted words count for more
+local MAX_EXAMINED = 3000 -- posts; long titles and many muted words count for more
 local TRUSTED_SECONDS = 600 -- past this age, today's hot posts beat a stored ranking
 local ACTIVITY_STEP_SECONDS = 600
 local LINK_LENGTH = 10
@@ -25,13 +25,24 @@ local function gate(request)
   local hidden, seen = P .. 'hidden:' .. user, P .. 'seen:' .. user
   local has_seen = redis.call('EXISTS', seen) == 1
   local muted, wordings = as_set(prefs.muted_communities), prefs.muted_wordings or {}
+  local function is_hidden(id)
+    return redis.call('HGET', hidden, id) == '1' or (has_seen and redis.call('ZSCORE', seen, id))
+  end
+  local function has_hidden_copy(id, link)
+    local first, last = '[' .. link, '(' .. link .. '\255'
+    local copies = redis.call('ZRANGEBYLEX', P .. 'links', first, last, 'LIMIT', 0, 50)
+    request.examined = request.examined + #copies / 4
+    for _, copy in ipairs(copies) do
+      if copy ~= link .. id and is_hidden(copy:sub(LINK_LENGTH + 1)) then return true end
+    end
+  end
   return function(id)
     request.examined = request.examined + 1
     local post = read_json(P .. 'post:' .. id)
     if not post or is_deleted(post) or post[CREATED] <= request.live_after then return end
     if shown[post[LINK]] then return end
-    request.examined = request.examined + #post[WORDING] * (1 + #wordings / 20) / 1000
-    if redis.call('HGET', hidden, id) == '1' or (has_seen and redis.call('ZSCORE', seen, id)) then
+    request.examined = request.examined + (#post[WORDING] + 600) * (#wordings + 10) / 20000
+    if is_hidden(id) or (post[URL] ~= '' and has_hidden_copy(id, post[LINK])) then
       shown[post[LINK]] = true
       return
     end
@@ -77,7 +88,7 @@ local function merged_hot(request, admit)
   end
   local function fetch(key, start, count, shift)
     local range = redis.call('ZREVRANGE', key, start, start + count - 1, 'WITHSCORES')
-    request.examined = request.examined + 0.25
+    request.examined = request.examined + 0.4
     for i = 1, #range, 2 do
       local entry = {score = range[i + 1] + shift, id = range[i], shift = shift}
       if i == 2 * count - 1 then entry.key, entry.start = key, start + count end

@@ -20,8 +20,17 @@ local function hot_sets(post)
   return sets
 end
 
+local function enter_hot(id, post)
+  if post[CREATED] <= math.max(now - live_seconds, -1) then return end
+  local score = hot(post, tonumber(call('HGET', P .. 'net', id)) or 0)
+  call('ZADD', P .. 'live', post[CREATED], id)
+  if post[URL] ~= '' then call('ZADD', P .. 'links', 0, post[LINK] .. id) end
+  for _, set in ipairs(hot_sets(post)) do call('ZADD', set, score, id) end
+end
+
 local function leave_hot(id, post)
   if call('ZREM', P .. 'live', id) == 1 then
+    call('ZREM', P .. 'links', post[LINK] .. id)
     for _, set in ipairs(hot_sets(post)) do call('ZREM', set, id) end
   end
 end
