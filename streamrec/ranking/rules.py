@@ -87,7 +87,8 @@ def _find(links: Array, link: int) -> int:
 
 @kernel
 def _drop(links: Array, link: int, sort_keys: Array) -> None:
-    if holder := links[_find(links, link), 1]:
+    holder = links[_find(links, link), 1]
+    if holder:
         sort_keys[holder - 1] = np.inf
 
 
