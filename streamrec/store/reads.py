@@ -15,6 +15,7 @@ from streamrec.store.scripts import STALE_SECONDS
 
 _SETTING = "notify-keyspace-events"
 _MOST_AT_ONCE = 1_000
+_ECHO_SECONDS = 1  # every worker hears each read, and one refresh is enough
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +40,7 @@ class ReadListener:
                 if message["type"] == "pmessage":
                     users.add(message["channel"].partition(b":read:")[2].decode(errors="replace"))
         if users:
-            note_reads(self._store, users, now)
+            note_reads(self._store, users, now, _ECHO_SECONDS)
 
     def close(self) -> None:
         """Stop listening."""
@@ -63,6 +64,8 @@ class ReadListener:
         self._listening_to = self._store.run_id
 
 
-def note_reads(store: Store, users: Iterable[str], now: float) -> None:
+def note_reads(
+    store: Store, users: Iterable[str], now: float, stale_seconds: float = STALE_SECONDS
+) -> None:
     """Count users as active, and make their feeds due if they are stale."""
-    store.run("note_reads", now, {"users": list(users), "stale_seconds": STALE_SECONDS})
+    store.run("note_reads", now, {"users": list(users), "stale_seconds": stale_seconds})
