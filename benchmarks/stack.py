@@ -12,6 +12,7 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
+from itertools import islice
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -66,18 +67,16 @@ class Bench:
             worker.signal(number)
 
     def rate(self, progress, count, start, finish=lambda: None):
-        """Over the last nine tenths of `count`, which leaves the start-up out."""
+        """From `start` until `progress` has grown by `count` and `finish` has returned."""
 
         def sample():
             processes = [self.stack.redis_server, *self.workers]
             cpu = [sum(psutil.Process(each.child.pid).cpu_times()[:2]) for each in processes]
             return np.array([progress(), time.monotonic(), *cpu])
 
-        end = progress() + count
-        start()
-        eventually(lambda: progress() >= end - 0.9 * count, 600)
         first = sample()
-        eventually(lambda: progress() >= end, 900)
+        start()
+        eventually(lambda: progress() >= first[0] + count, 900)
         finish()
         done, seconds, redis_cpu, *cpu = sample() - first
         costs = (
@@ -93,21 +92,29 @@ class Bench:
             300,
         )
 
-    def posts(self):
-        count = self.produce("posts", self.traffic.posts())
-        row("New posts", self.rate(self.applied, count, lambda: self.restart(1), self.one_feed)[1])
-
-    def votes(self, count, workers, **options):
-        """The workers are frozen while the backlog builds, so that their start-up is left out."""
-        votes = list(self.traffic.votes(count, **options))
-        self.restart(workers)
+    def settled_workers(self, count):
+        self.restart(count)
         self.one_feed()
-        eventually(lambda: self.stack.members() == workers)
+        eventually(lambda: self.stack.members() == count)
+        self.stack.settle(600)
+        time.sleep(1)
+        eventually(lambda: not self.redis.exists(self.key("trainer")))
+
+    def backlog(self, name, topic, messages, workers, finish=lambda: None):
+        """The workers are frozen while the backlog builds, so that their start-up is left out."""
+        messages = list(messages)
+        self.settled_workers(workers)
         self.signal(signal.SIGSTOP)
-        self.produce("votes", votes)
-        rate, text = self.rate(self.applied, count, lambda: self.signal(signal.SIGCONT))
-        row(f"Votes from a backlog, {workers} worker(s)", text)
+        count = self.produce(topic, messages)
+        rate, text = self.rate(self.applied, count, lambda: self.signal(signal.SIGCONT), finish)
+        row(f"{name}, {workers} worker(s)", text)
         return rate
+
+    def posts(self):
+        self.backlog("New posts", "posts", self.traffic.posts(), 1, self.one_feed)
+
+    def votes(self, votes, workers):
+        return self.backlog("Votes from a backlog", "votes", votes, workers)
 
     def textbook(self, ours):
         self.restart(0)
@@ -116,23 +123,25 @@ class Bench:
         env["STREAMREC_REDIS_URL"] = stack.redis_server.url
         command = [sys.executable, "-m", "benchmarks.textbook", "--datadir", stack.folder, "worker"]
 
-        def start():
-            self.workers = [Process(command, stack.folder / "textbook.log", env)]
-            stack.processes += self.workers
+        self.workers = [Process(command, stack.folder / "textbook.log", env)]
+        stack.processes += self.workers
 
-        rate, text = self.rate(lambda: int(self.redis.get("textbook:count") or 0), 40_000, start)
+        def counted():
+            return int(self.redis.get("textbook:count") or 0)
+
+        eventually(lambda: counted() > 2_000)
+        rate, text = self.rate(counted, 40_000, lambda: None)
         self.workers.pop().kill()
         self.redis.unlink(*self.redis.keys("textbook:*"))
         row("Textbook Faust agent", f"{text}; one worker is **{ours / rate:.1f}x**")
 
     def feeds(self, workers):
-        self.restart(workers)
-        self.stack.settle(600)
+        self.settled_workers(workers)
         users = list({f"user{user}" for user in self.traffic.users(60_000)})
 
         def make_due():
-            self.redis.sadd(self.key("republish"), *users)
-            self.redis.zadd(self.key("due"), dict.fromkeys(users, time.time()))
+            both = self.redis.pipeline().sadd(self.key("republish"), *users)
+            both.zadd(self.key("due"), dict.fromkeys(users, time.time())).execute()
 
         row(
             f"Feeds ranked, stored and published, {workers} worker(s)",
@@ -174,8 +183,7 @@ class Bench:
             "FCALL, idle stack, users back after an hour",
             latency.fcall_latency(*target, users(2_000), 0.001, 3_600),
         )
-        self.restart(1)
-        self.one_feed()
+        self.settled_workers(1)
         plan = latency.plan_votes(stack, self.traffic, seconds)
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             pool.submit(latency.percentiles, [0]).result()
@@ -281,8 +289,9 @@ def main():
             traffic = Traffic(options.titles, live, 25_000, time.time())
             with bench(kafka, folder, f"{live:,} live posts", traffic) as site:
                 site.posts()
-                site.votes(options.votes, 2)
-                site.textbook(site.votes(options.votes, 1))
+                votes = traffic.votes(2 * options.votes)
+                site.textbook(site.votes(islice(votes, options.votes), 1))
+                site.votes(votes, 2)
                 site.feeds(2)
                 site.feeds(1)
                 site.reads(options.seconds)
@@ -297,7 +306,7 @@ def main():
             )
             with bench(kafka, folder, f"{options.history:,} posts in history", traffic) as site:
                 site.posts()
-                site.votes(2 * options.history, 1, mean_age_days=90)
+                site.votes(traffic.votes(2 * options.history, mean_age_days=90), 1)
                 site.start_up()
 
 

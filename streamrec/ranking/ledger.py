@@ -10,6 +10,7 @@ from streamrec.ranking.tables import (
     Array,
     Tables,
     kernel,
+    long_kernel,
 )
 
 _SORTED_DEPTH = (200, 25)  # of a user's and a post's list: no reader looks much deeper
@@ -35,7 +36,7 @@ def is_hidden(tables: Tables, user: int, row: int) -> bool:
     )
 
 
-@kernel
+@long_kernel
 def reindex(tables: Tables) -> None:
     """Fill an empty index from the entries."""
     for index in range(1, tables.totals[0].entries + 1):
@@ -133,7 +134,7 @@ def _kill(tables: Tables, index: int) -> None:
         post.newest = entries[post.newest].older[OF_POST]
 
 
-@kernel
+@long_kernel
 def set_votes(tables: Tables, users: Array, rows: Array, values: Array, times: Array) -> None:
     """Make each vote the present one of its user on its post."""
     for i in range(len(rows)):

@@ -22,7 +22,7 @@ from streamrec.streaming.connection import METADATA_AGE_MS, client_options
 from streamrec.streaming.producer import start_producer
 from streamrec.streaming.topics import ensure_topics
 
-_FETCH_MESSAGES = 50_000
+_FETCH_MESSAGES = 100_000
 _BEHIND_MESSAGES = 2_000
 _LEAST_ROUND_SECONDS = 0.015  # lets a trickle of votes share the fixed cost of a round
 _CLOSE_SECONDS = 1.5
@@ -39,12 +39,17 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
         self.producer = producer
         self.lag = 0
         self.posts_lag = 1
-        self.is_behind = False
+        self._in_flight = 0
         self._store, self._consumer, self._audit = store, consumer, audit
         self._topics = {store.settings.topic(name): name for name in KINDS_BY_TOPIC}
         self._reached: dict[TopicPartition, int] = {}
         self._must_seek = True
         consumer.subscribe(list(self._topics), listener=self)
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether a backlog is being applied."""
+        return self._in_flight >= _BEHIND_MESSAGES
 
     def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         """A batch in flight may finish or fail: the store's offsets fence it either way."""
@@ -106,18 +111,25 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
                     alive()
                 if self._must_seek:
                     return
-                self.is_behind = sum(map(len, fetched.values())) >= _BEHIND_MESSAGES
                 if started > checked_at + 1:
                     checked_at = started
                     for partition in self._reached.keys() - fetched.keys():
                         fetched[partition] = []
                 batches = await self._batches(fetched)
-                rounds.append(asyncio.gather(*map(submit, batches), return_exceptions=True))
+                self._in_flight += sum(len(batch.messages) for batch in batches)
+                applying = (self._apply(submit, batch) for batch in batches)
+                rounds.append(asyncio.gather(*applying, return_exceptions=True))
                 pause = 0 if self.is_behind else started + _LEAST_ROUND_SECONDS - time.monotonic()
                 await asyncio.sleep(max(pause, 0))
         finally:
             if rounds:
                 await asyncio.wait(rounds)
+
+    async def _apply(self, submit: Submit, batch: Batch) -> None:
+        try:
+            await submit(batch)
+        finally:
+            self._in_flight -= len(batch.messages)
 
     async def _batches(self, fetched: dict[TopicPartition, list[Any]]) -> list[Batch]:
         """An idle partition's empty batch notices a rewind, and steps over transaction markers."""
@@ -174,7 +186,9 @@ async def open_source(store: Store, *, accept_gaps: bool) -> AsyncIterator[Kafka
             auto_offset_reset="none",
             session_timeout_ms=max(round(settings.lease_seconds * 1_000), 6_000),
             heartbeat_interval_ms=1_000,
+            fetch_max_bytes=20_000_000,
             fetch_max_wait_ms=200,
+            max_partition_fetch_bytes=2_000_000,
         )
         closing.push_async_callback(close, consumer)
         source = KafkaSource(store, consumer, producer, audit)

@@ -140,7 +140,10 @@ class Worker:
             await self._in_thread(
                 partial(release, published=published), mirror, batch, self._clock()
             )
-        return min(20 * (time.monotonic() - started), 2) if is_behind else 0
+        resume_at = time.monotonic() + min(20 * (time.monotonic() - started), 5)
+        while is_behind and self._is_behind() and time.monotonic() < resume_at:
+            await asyncio.sleep(_IDLE_SECONDS)
+        return 0
 
     async def _hear_reads(self) -> float:
         await self._in_thread(self._reads.poll, self._clock())
