@@ -63,8 +63,8 @@ def plan_votes(stack, traffic, seconds):
     users = [f"user{user}" for user in traffic.users(VOTES_PER_SECOND * seconds)]
     cast, plan = Counter(), []
     for user in users:
-        if stored := stack.redis.get(f"{stack.prefix}:feed:{user}"):
-            items = json.loads(stored)["items"]
+        stored = stack.redis.get(f"{stack.prefix}:feed:{user}")
+        if items := stored and json.loads(stored)["items"]:
             plan.append(
                 (user, items[cast[user] % len(items)]["post_id"], cast[user] < _TIMED_PER_USER)
             )
@@ -88,7 +88,8 @@ def vote_to_feed(stack, plan):
             for p in partitions
         ]
     )
-    producer.list_topics(f"{stack.prefix}.votes", 30)
+    producer.produce(f"{stack.prefix}.votes", "[]")  # connects before the clock starts
+    producer.flush()
     waiting, delays, sent, start = defaultdict(list), [], 0, time.time() + 1
     timed, end = sum(is_timed for *_, is_timed in plan), start + len(plan) / VOTES_PER_SECOND + 20
     while len(delays) < timed and time.time() < end:
