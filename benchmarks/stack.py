@@ -137,7 +137,8 @@ class Bench:
 
     def feeds(self, workers):
         self.settled_workers(workers)
-        users = list({f"user{user}" for user in self.traffic.users(60_000)})
+        users = {f"user{user}" for user in self.traffic.users(40_000)}
+        users = [user for user in users if self.redis.exists(self.key(f"hidden:{user}"))]
 
         def make_due():
             both = self.redis.pipeline().sadd(self.key("republish"), *users)
