@@ -43,7 +43,7 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
         self._store, self._consumer, self._audit = store, consumer, audit
         self._topics = {store.settings.topic(name): name for name in KINDS_BY_TOPIC}
         self._reached: dict[TopicPartition, int] = {}
-        self._must_seek = True
+        self._must_seek = self._is_rebalancing = True
         consumer.subscribe(list(self._topics), listener=self)
 
     @property
@@ -53,10 +53,10 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         """A batch in flight may finish or fail: the store's offsets fence it either way."""
-        self._must_seek = True
+        self._must_seek = self._is_rebalancing = True
 
     def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
-        self._must_seek = True
+        self._must_seek, self._is_rebalancing = True, False
 
     async def run(self, submit: Submit, alive: Callable[[], None]) -> None:
         """Apply the log until cancelled. After any passing failure, start again from Redis."""
@@ -80,8 +80,9 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
         self.lag = sum(lags.values())
         self.posts_lag = sum(lag for p, lag in lags.items() if self._topics[p.topic] == "posts")
         mine = {p: stored.get(offset_name(p), 0) for p in self._consumer.assignment()}
-        if mine and not self._must_seek:
-            with suppress(KafkaError):  # a rebalance is under way; the next commit will do
+        # A commit during a rebalance fails once that has ended, and so starts the next, for ever.
+        if mine and not self._is_rebalancing:
+            with suppress(KafkaError):  # the next commit will do
                 await self._consumer.commit(mine)
         if await asyncio.to_thread(progress.finish_rebuild, self._store, time.time()):
             logger.info("Redis has been rebuilt from Kafka")
