@@ -1,6 +1,8 @@
 """Events into the store."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import count, filterfalse
 from typing import Any
 
@@ -58,7 +60,8 @@ def write(
     current = [event for event in events if not is_too_old(event, horizon)]
     # apply.lua moves a post in the hot sets once for each run of votes on it.
     current.sort(key=lambda event: event.post_id if type(event) is Vote else "")
-    for call, entries, is_last in _calls(store, current, sent_at or now):
+
+    def apply(call: _Call, entries: bytes, is_last: bool) -> None:
         call.offsets = [
             (partition, stored, reached if is_last else NO_OFFSET)
             for partition, (stored, reached) in (offsets or {}).items()
@@ -69,6 +72,17 @@ def write(
             raise Rewound("Redis holds other Kafka offsets than this worker had reached")
         while call.erasures and store.run("erase", now):
             pass
+
+    # Two calls at a time, so that Redis finds the next one waiting.
+    with ThreadPoolExecutor(2) as threads:
+        under_way = deque[Future[None]]()
+        for call, entries, is_last in _calls(store, current, sent_at or now):
+            while len(under_way) > (0 if is_last else 4):
+                under_way.popleft().result()
+            if is_last:
+                apply(call, entries, is_last)
+            else:
+                under_way.append(threads.submit(apply, call, entries, is_last))
     return len(events) - len(current)
 
 

@@ -39,7 +39,8 @@ local function add_to_net(id, post, step)
   if step == 0 then return end
   local net = call('HINCRBY', P .. 'net', id, step)
   if net == 0 then call('HDEL', P .. 'net', id) end
-  if post and not is_deleted(post) then
+  local moves = math.max(math.abs(net), math.abs(net - step)) > 1 -- -1, 0 and 1 score alike
+  if moves and post and not is_deleted(post) then
     local score = hot(post, net)
     for _, set in ipairs(hot_sets(post)) do call('ZADD', set, 'XX', score, id) end
   end
