@@ -22,8 +22,8 @@ def gains(timeline, without=(), weights=None):
     start = start._replace(linear=start.linear * kept, inner=start.inner * kept[:, None])
 
     def masked_samples(*arguments):
-        signals, *rest = draw_samples(*arguments)
-        return signals * kept, *rest
+        samples = draw_samples(*arguments)
+        return samples._replace(signals=samples.signals * kept)
 
     with (
         patch.object(Weights, "starting", lambda: start),

@@ -123,13 +123,15 @@ def test_erasure_takes_every_trace_in_steps_and_later_events_start_afresh(site):
     site.send(*past)
     site.prefer(user, muted_words=["tea"])
     site.recommender.maintain()
+    mirror = site.recommender._mirror
+    assert mirror.ranker.site.user_of(mirror.reader(user).user)
     site.send(UserErased(user, site.now))
     assert traces_of(site.redis, user) == []
     site.send(*past)
     site.recommender.maintain()
     assert traces_of(site.redis, user) == []
     assert stored_state(site.redis)["net"] == {}
-    assert len(site.recommender._mirror.ranker.site.users) == 1  # only the row for nobody
+    assert not mirror.ranker.site.user_of(mirror.reader(user).user)
 
     site.vote(user, "p0")
     assert site.net("p0") == 1

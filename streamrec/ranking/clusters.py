@@ -4,6 +4,7 @@ Unit-length centroids keep one cluster from swallowing the rest. Each step is a 
 model and the new posts alone, so any worker can take the next one.
 """
 
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -48,9 +49,10 @@ class Centroids:
         _assign(posts, rows, self._starts, self._clusters, self._weights, sums)
 
 
-def name_term(kind: str, name: str) -> int:
-    """The place of a community or a domain in the vector."""
-    return term(f"{kind}:{name}") if name else 0
+@lru_cache(maxsize=50_000)
+def name_term(name: str) -> int:
+    """The place in the vector of a community or a domain, whose name starts with `c` or `d`."""
+    return term(f"{name[0]}:{name[1:]}") if name[1:] else 0
 
 
 @kernel

@@ -1,13 +1,15 @@
 """Views of the live posts that belong to no user: similar posts, and the clusters."""
 
+import math
 from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
-from streamrec.ranking.keywords import keywords, tokens
+from streamrec.ranking.keywords import spelled_keywords
 from streamrec.ranking.ranker import Ranker
-from streamrec.ranking.tables import FIRST_CLUSTER, Array
+from streamrec.ranking.tables import FIRST_CLUSTER, Array, Tables, kernel
+from streamrec.ranking.taste import rarity
 
 _POSTS_PER_TERM = 300
 
@@ -23,27 +25,19 @@ class ClusterView(NamedTuple):
 def similar_posts(ranker: Ranker, post_id: str, limit: int, now: float) -> dict[str, float]:
     """Public live posts by the TF-IDF cosine of their titles to this post's, one for each link."""
     site, shortlist = ranker.site, ranker.blend.shortlist(now)
-    posts, tables = site.tables.posts, site.tables
-    post = posts[site.rows.get(post_id, 0)]
-    terms = post["terms"][post["terms"] > 0].astype(np.int64)
+    posts, row = site.tables.posts, int(site.rows_of([post_id])[0])
+    terms = filter(None, posts["terms"][row].tolist())
     lists = [shortlist.of_key(term)[:_POSTS_PER_TERM] for term in terms]
     rows = _public(ranker, np.unique(np.concatenate([shortlist.arrivals(), *lists])), now)
-
-    def squared_rarity(terms: Array) -> Array:
-        rarity = np.log((tables.totals["posts"] + 2) / (tables.tags["posts"][terms] + 1))
-        return np.where(terms > 0, rarity**2, 0)
-
-    theirs = posts["terms"][rows]
-    weights = squared_rarity(theirs)
-    norms = np.sqrt(weights.sum(axis=1) * squared_rarity(terms).sum()) + 1e-9
-    cosines = (weights * np.isin(theirs, terms)).sum(axis=1) / norms
-    similar, links = dict[str, float](), {post["link"]}
+    cosines = np.empty(len(rows))
+    _title_cosines(site.tables, row, rows, cosines)
+    similar, links = dict[str, float](), {posts["link"][row]}
     for i in np.argsort(-cosines):
         if len(similar) == limit or cosines[i] == 0:
             break
         if (link := posts["link"][rows[i]]) not in links:
             links.add(link)
-            similar[site.rows.keys_in_order[rows[i]]] = round(float(cosines[i]), 4)
+            similar[site.ids[rows[i]]] = round(float(cosines[i]), 4)
     return similar
 
 
@@ -59,9 +53,7 @@ def cluster_views(ranker: Ranker, posts_each: int, now: float) -> list[ClusterVi
     ):
         best = rows[order[start : start + min(size, posts_each)]]
         if number >= 0:
-            views.append(
-                ClusterView(int(number), int(size), [site.rows.keys_in_order[row] for row in best])
-            )
+            views.append(ClusterView(int(number), int(size), site.ids[best].tolist()))
     return sorted(views, key=lambda view: -view.size)
 
 
@@ -71,14 +63,32 @@ def top_words(titles: list[str], count: int) -> list[str]:
     >>> top_words(["Baking bread", "I baked bread", "Baking pies"], 2)
     ['baking', 'bread']
     """
-    stems = Counter(stem for title in titles for stem in keywords(title))
-    spellings = Counter(token for title in titles for token in tokens(title))
-    spelling = {stem: word for word, _ in spellings.most_common()[::-1] for stem in keywords(word)}
-    return [spelling.get(stem, stem) for stem, _ in stems.most_common(count)]
+    pairs = [pair for title in titles for pair in spelled_keywords(title)]
+    spellings = dict(pair for pair, _ in reversed(Counter(pairs).most_common()))
+    return [spellings[stem] for stem, _ in Counter(stem for stem, _ in pairs).most_common(count)]
 
 
 def _public(ranker: Ranker, rows: Array, now: float) -> Array:
     posts = ranker.site.tables.posts
-    is_live = posts["created"][rows] > max(now - ranker.site.live_seconds, 0)
+    is_live = posts["created"][rows] > ranker.site.live_after(now)
     public: Array = rows[is_live & ~posts["private"][rows]]
     return public
+
+
+@kernel
+def _shared_weight(tables: Tables, row: int, other: int) -> float:
+    total = 0.0
+    for term in tables.posts[row].terms:
+        for theirs in tables.posts[other].terms:
+            if term and term == theirs:
+                total += rarity(tables, int(term)) ** 2
+    return total
+
+
+@kernel
+def _title_cosines(tables: Tables, row: int, others: Array, cosines: Array) -> None:
+    own = _shared_weight(tables, row, row)
+    for i in range(len(others)):
+        other = int(others[i])
+        norms = math.sqrt(own * _shared_weight(tables, other, other)) + 1e-9
+        cosines[i] = _shared_weight(tables, row, other) / norms

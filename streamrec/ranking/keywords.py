@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 from zlib import crc32
 
 import regex
@@ -21,6 +21,14 @@ _IS_UNSPACED = regex.compile(_UNSPACED).match
 _LONGEST_CACHED = 40
 
 
+class _Word(NamedTuple):
+    token: str
+    stem: str
+    is_keyword: bool
+    is_unspaced: bool
+    """Whether its script has no spaces, so that a keyword is a pair of characters."""
+
+
 @cache
 def _english() -> tuple[Any, frozenset[str]]:
     """Loaded on first use: these imports take a second, which reading a feed need not pay."""
@@ -30,7 +38,7 @@ def _english() -> tuple[Any, frozenset[str]]:
     return PorterStemmer(), ENGLISH_STOP_WORDS | {"did", "does", "just"}
 
 
-def tokens(text: str) -> list[str]:
+def _tokens(text: str) -> list[str]:
     """Lower-case words. In scripts without spaces, each character is one."""
     found: list[str] = _TOKEN.findall(
         unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
@@ -39,30 +47,29 @@ def tokens(text: str) -> list[str]:
 
 
 @lru_cache(maxsize=200_000)
-def _analyse(token: str) -> tuple[str, bool, bool]:
-    """A token's stem, whether it is a keyword by itself, and whether its script has no spaces."""
+def _analyse(token: str) -> _Word:
     if _IS_UNSPACED(token):
-        return token, False, True
+        return _Word(token, token, False, True)
     stemmer, stop_words = _english()
     word, _, ending = token.partition("'")
     if ending not in ("", "s", "m", "d", "t", "re", "ve", "ll"):
         word = ending if len(word) <= 2 else token  # an elided article, as in "l'amour"
     is_keyword = word not in stop_words and ending != "t" and (len(word) > 1 or not word.isascii())
-    return stemmer.stem(word), is_keyword, False
+    return _Word(token, stemmer.stem(word), is_keyword, False)
 
 
 @lru_cache(maxsize=4)  # a title is asked for its terms and then for its wording
-def _analysed(text: str) -> list[tuple[str, bool, bool]]:
-    return [_analyse(token[:_LONGEST_CACHED]) for token in tokens(text)]
+def _analysed(text: str) -> list[_Word]:
+    return [_analyse(token[:_LONGEST_CACHED]) for token in _tokens(text)]
 
 
-def _keywords(analysed: list[tuple[str, bool, bool]]) -> Iterator[str]:
-    for place, (stem, is_keyword, unspaced) in enumerate(analysed):
+def _keywords(analysed: list[_Word]) -> Iterator[str]:
+    for place, (_, stem, is_keyword, unspaced) in enumerate(analysed):
         if is_keyword:
             yield stem
-        elif unspaced and place + 1 < len(analysed) and analysed[place + 1][2]:
-            yield stem + analysed[place + 1][0]
-        elif unspaced and not (place and analysed[place - 1][2]):
+        elif unspaced and place + 1 < len(analysed) and analysed[place + 1].is_unspaced:
+            yield stem + analysed[place + 1].stem
+        elif unspaced and not (place and analysed[place - 1].is_unspaced):
             yield stem
 
 
@@ -77,13 +84,23 @@ def keywords(title: str) -> list[str]:
     return list(dict.fromkeys(_keywords(_analysed(title))))
 
 
+def spelled_keywords(title: str) -> list[tuple[str, str]]:
+    """Each of `keywords` with a way in which the title spells it.
+
+    >>> spelled_keywords("The breads")
+    [('bread', 'breads')]
+    """
+    spellings = {word.stem: word.token for word in _analysed(title)}
+    return [(stem, spellings.get(stem, stem)) for stem in keywords(title)]
+
+
 def wording(text: str) -> str:
     """All stems between spaces. A muted phrase matches a title whose wording contains its own.
 
     >>> wording("spoiler") in wording("No SPOILERS, please!")
     True
     """
-    return f" {' '.join([stem for stem, _, _ in _analysed(text)])} "
+    return f" {' '.join([word.stem for word in _analysed(text)])} "
 
 
 def term(keyword: str) -> int:

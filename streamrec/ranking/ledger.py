@@ -9,8 +9,10 @@ from streamrec.ranking.tables import (
     WROTE,
     Array,
     Tables,
+    first_slot,
     kernel,
     long_kernel,
+    next_slot,
 )
 
 _SORTED_DEPTH = (200, 25)  # of a user's and a post's list: no reader looks much deeper
@@ -20,10 +22,9 @@ _SORTED_DEPTH = (200, 25)  # of a user's and a post's list: no reader looks much
 def find_slot(tables: Tables, user: int, row: int) -> int:
     """Where the index has, or would have, this user's vote on this post."""
     slots, entries = tables.slots, tables.entries
-    mask = len(slots) - 1
-    slot = (((user << 32) + row) * 0x2545F4914F6CDD1D >> 29) & mask
+    slot = first_slot(slots, (user << 32) + row)
     while slots[slot] and (entries[slots[slot]].user != user or entries[slots[slot]].post != row):
-        slot = (slot + 1) & mask
+        slot = next_slot(slots, slot)
     return slot
 
 
@@ -101,20 +102,25 @@ def _link(entries: Array, head: int, index: int, chain: int) -> int:
 
 
 @kernel
-def add_entry(tables: Tables, user: int, row: int, value: int, time: float) -> None:
-    """Record an authorship, or a vote where the user has none."""
-    entries, owner, post = tables.entries, tables.users[user], tables.posts[row]
-    tables.totals[0].entries += 1
-    index = tables.totals[0].entries
-    entry = entries[index]
-    entry.user, entry.post, entry.value, entry.time = user, row, value, time
+def link_entry(tables: Tables, index: int) -> None:
+    """Make an entry count: an authorship, or a vote where the user has none."""
+    entries, entry = tables.entries, tables.entries[index]
+    owner, post = tables.users[entry.user], tables.posts[entry.post]
     owner.newest = _link(entries, int(owner.newest), index, OF_USER)
-    if value == WROTE:
+    if entry.value == WROTE:
         post.authorship = index
         return
     post.newest = _link(entries, int(post.newest), index, OF_POST)
-    tables.slots[find_slot(tables, user, row)] = index
+    tables.slots[find_slot(tables, int(entry.user), int(entry.post))] = index
     _tally(tables, entry, 1)
+
+
+@kernel
+def _add_entry(tables: Tables, user: int, row: int, value: int, time: float) -> None:
+    tables.totals[0].entries += 1
+    entry = tables.entries[tables.totals[0].entries]
+    entry.user, entry.post, entry.value, entry.time = user, row, value, time
+    link_entry(tables, tables.totals[0].entries)
 
 
 @kernel
@@ -143,7 +149,7 @@ def set_votes(tables: Tables, users: Array, rows: Array, values: Array, times: A
         if tables.entries[index].value != values[i] or tables.entries[index].time != times[i]:
             _kill(tables, index)
             if values[i]:
-                add_entry(tables, user, row, int(values[i]), times[i])
+                _add_entry(tables, user, row, int(values[i]), times[i])
 
 
 @kernel
@@ -170,4 +176,4 @@ def set_posts(tables: Tables, rows: Array, contents: Array) -> None:
         post.signals_at = 0
         credit(tables, post, 1, int(post.ups))
         if post.author:
-            add_entry(tables, int(post.author), int(rows[i]), WROTE, post.created)
+            _add_entry(tables, int(post.author), int(rows[i]), WROTE, post.created)

@@ -1,5 +1,6 @@
 """The blend's weights: a linear model with one small hidden layer beside it."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,6 +12,15 @@ HIDDEN = 32
 _BATCH = 128
 _LEARNING_RATE = 0.004
 _PRIOR_VOTES = 30.0  # how many upvotes the starting weights are worth
+
+
+class Samples(NamedTuple):
+    """Each is an upvoted post followed by rivals, whose offsets correct for their sampling odds."""
+
+    signals: Array
+    offsets: Array
+    votes: int
+    """How many upvotes they stand for."""
 
 
 class Weights(NamedTuple):
@@ -44,28 +54,28 @@ class Weights(NamedTuple):
 
 
 def fit_weights(
-    weights: Weights, signals: Array, offsets: Array, *, votes: int, steps: int, seed: int
+    weights: Weights, samples: Samples, steps: int, seed: int, pause: Callable[[], None]
 ) -> Weights:
-    """Continue training by Adam on a sampled softmax.
+    """Continue training by Adam on a sampled softmax, with a `pause` after each step.
 
-    Each sample is an upvoted post followed by others, whose offsets correct for their sampling
-    odds. The fewer `votes` the site has, the harder the weights are pulled to the starting ones.
+    The fewer votes the site has, the harder the weights are pulled to the starting ones.
     """
-    random = np.random.default_rng(seed)
+    random, (signals, offsets, votes) = np.random.default_rng(seed), samples
     fitted = Weights(*(array.copy() for array in weights))
-    fitted.typical[:] = signals[:, 0].mean(axis=0)
+    fitted.typical[:] = signals[:, 0].mean(axis=0, dtype=np.float32)
     start, pull = Weights.starting(), _PRIOR_VOTES / votes
     means, squares = ([np.zeros_like(array) for array in fitted[:4]] for _ in range(2))
     order = np.resize(random.permutation(len(signals)), (steps, _BATCH))
     for step, batch in enumerate(order, 1):
         rate = _LEARNING_RATE * min(step / 3, 1) * (1 - (step - 1) / steps)
-        gradients = _gradients(fitted, signals[batch], offsets[batch])
+        gradients = _gradients(fitted, signals[batch].astype(np.float32), offsets[batch])
         for i, gradient in enumerate(gradients):
             gradient += pull * (fitted[i] - start[i])
             means[i] += 0.2 * (gradient - means[i])
             squares[i] += 0.02 * (gradient * gradient - squares[i])
             spread = np.sqrt(squares[i] / (1 - 0.98**step)) + 1e-6
             fitted[i][...] -= rate * means[i] / (1 - 0.8**step) / spread
+        pause()
     if not all(np.isfinite(array).all() for array in fitted):  # every later fit would inherit it
         raise FloatingPointError("training gave weights that are not finite")
     return fitted

@@ -73,7 +73,8 @@ class Ranker:
 
     def ids(self, ranked: Ranked) -> list[str]:
         """The ids of a feed's posts."""
-        return list(map(self.site.rows.keys_in_order.__getitem__, ranked.rows.tolist()))
+        ids: list[str] = self.site.ids[ranked.rows].tolist()
+        return ids
 
     def items(self, ranked: Ranked, ids: list[str] | None = None) -> list[FeedItem]:
         """A feed with its reasons in words. Pass its `ids` if they are at hand."""

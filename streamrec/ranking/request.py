@@ -6,7 +6,7 @@ from streamrec.ranking import rules
 from streamrec.ranking.hot import SCORE_PER_HOUR
 from streamrec.ranking.records import Reader
 from streamrec.ranking.shortlist import Shortlist
-from streamrec.ranking.site import Site, user_key
+from streamrec.ranking.site import Site
 from streamrec.ranking.tables import Array, Tables, kernel
 from streamrec.ranking.taste import Taste, load_taste, new_taste
 
@@ -29,12 +29,10 @@ class Request:
             self._sizes, self.taste, self.slate = sizes, new_taste(tables), rules.new_slate(tables)
             self._round = 0
         self.now, self.reader = now, reader
-        self.user = site.users.get(user_key(reader.user), 0)
+        self.user = site.user_of(reader.user)
         load_taste(tables, self.taste, self.user, now)
         self.has_history = bool(self.taste.summary["rows"][0])
-        self.seen = _NO_ROWS
-        if reader.seen:
-            self.seen = np.array([site.rows.get(post_id, 0) for post_id in reader.seen], np.int32)
+        self.seen = site.rows_of(reader.seen) if reader.seen else _NO_ROWS
 
         stances = self.slate.stances
         if len(self._named):
@@ -64,7 +62,7 @@ class Request:
     def gather(self, shortlist: Shortlist, quota: int, per_community: int) -> None:
         """Start the slate with the list's best, and the best of the user's own communities."""
         self._round += 1
-        live_after = max(self.now - self.site.live_seconds, 0)
+        live_after = self.site.live_after(self.now)
         self.slate.state[0] = (self.user, self._round, 0, len(self.subscribed), live_after)
         if len(self.seen):
             self.slate.rounds[self.seen] = -self._round
@@ -90,7 +88,7 @@ class Request:
         """The slate, without titles that have a muted word."""
         rows = self.slate.rows[: self.count]
         if muted := self.reader.preferences.muted_wordings:
-            wordings = [self.site.wordings.get(row, "") for row in rows.tolist()]
+            wordings = self.site.wordings[rows].tolist()
             rows = rows[
                 np.array([not any(map(text.__contains__, muted)) for text in wordings], bool)
             ]
@@ -102,7 +100,7 @@ class Request:
         if not len(self.seen):
             return links
         seen = self.tables.posts[["created", "link"]][self.seen]
-        return np.append(links, seen["link"][seen["created"] > self.now - self.site.live_seconds])
+        return np.append(links, seen["link"][seen["created"] > self.site.live_after(self.now)])
 
     def _tags(self, communities: list[str]) -> Array:
         return np.array([self.site.community_tag(name) for name in communities], np.int32)

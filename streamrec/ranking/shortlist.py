@@ -7,9 +7,38 @@ import numpy as np
 from streamrec.ranking.site import CHANGES_KEPT, Site
 from streamrec.ranking.tables import Array, Tables, kernel
 
+Merit = Callable[[Array, float], Array]
+"""How good each of some posts is at a time, for no one in particular."""
+
 _ALWAYS_FRESH_POSTS = 500
 _SECONDS_PER_POST = 4e-5
 _MOST_ARRIVALS = 200
+_SLICE_POSTS = 4_096
+_RENEW_FROM = 0.6  # of a list's life
+
+
+class Shortlists:
+    """Makes the next shortlist in slices as the present one ages, so that no feed waits long."""
+
+    def __init__(self, site: Site, merit: Merit) -> None:
+        self._site, self._merit = site, merit
+        self._present: Shortlist | None = None
+        self._next: Shortlist | None = None
+
+    def at(self, now: float) -> "Shortlist":
+        """A list that has not outlived its life."""
+        present = self._present
+        owed = (present.age(now) - _RENEW_FROM) / (1 - _RENEW_FROM) if present else 1
+        if present and owed < min(_SLICE_POSTS / (len(present.rows) + 1), 1):
+            return present
+        if not self._next or self._next.age(now) >= _RENEW_FROM:
+            self._next = Shortlist(self._site, now)
+        self._next.weigh(self._merit, min(owed, 1))
+        if present and owed < 1:
+            return present
+        self._present, self._next = self._next, None
+        self._present.finish()
+        return self._present
 
 
 class Shortlist:
@@ -19,33 +48,41 @@ class Shortlist:
     be a few seconds old.
     """
 
-    def __init__(self, site: Site, now: float, merit: Callable[[Array], Array]) -> None:
-        rows = site.live_rows(now)
-        self.rows: Array = rows[np.argsort(-merit(rows))]
-        self._site, self._built_at = site, now
+    def __init__(self, site: Site, now: float) -> None:
+        self.rows = site.live_rows(now)
+        self._site, self._begun_at = site, now
         self._post_changes, self._vote_changes = site.post_changes, site.vote_changes
-        tables = site.tables
+        self._merits, self._weighed = np.empty(len(self.rows)), 0
+
+    def weigh(self, merit: Merit, share: float) -> None:
+        """Go on until this share of the posts have their merit."""
+        while self._weighed < share * len(self.rows):
+            part = slice(self._weighed, self._weighed + _SLICE_POSTS)
+            self._merits[part], self._weighed = merit(self.rows[part], self._begun_at), part.stop
+
+    def finish(self) -> None:
+        """Sort and index the posts, once all are weighed."""
+        tables, self.rows = self._site.tables, self.rows[np.argsort(-self._merits)]
         self.communities: Array = tables.posts["community"][self.rows]
         self.first_author = len(tables.tags)
         self.starts = np.zeros(self.first_author + len(tables.users) + 2, np.int32)
-        size = _index(tables, self.rows, self.first_author, self.starts, self.rows[:0])
+        size = _index(tables, np.sort(self.rows), self.first_author, self.starts, self.rows[:0])
         np.cumsum(self.starts, out=self.starts)
         self.pool = np.empty(size, np.int32)
         """The posts of key k are `pool[starts[k]:starts[k + 1]]`. Authors follow the tags."""
         if size:
             _index(tables, self.rows, self.first_author, self.starts, self.pool)
 
-    def is_stale(self, now: float) -> bool:
-        """Whether so much has changed that a rebuild is worth its cost."""
-        posts = self._site.post_changes - self._post_changes
+    def age(self, now: float) -> float:
+        """How much of its life has passed. At 1, enough has changed to pay for a new list."""
+        seconds, posts = abs(now - self._begun_at), self._site.post_changes - self._post_changes
         changes = posts + self._site.vote_changes - self._vote_changes
         if len(self.rows) <= _ALWAYS_FRESH_POSTS:
-            return changes > 0 or abs(now - self._built_at) > 1
-        lifetime = max(len(self.rows) * _SECONDS_PER_POST, 0.5) * (1 if changes else 10)
-        return (
-            abs(now - self._built_at) > lifetime
-            or posts > _MOST_ARRIVALS
-            or changes > min(max(len(self.rows) // 20, 400), CHANGES_KEPT)
+            return max(changes, seconds)
+        return max(
+            seconds / (max(len(self.rows) * _SECONDS_PER_POST, 0.5) * (1 if changes else 10)),
+            posts / _MOST_ARRIVALS,
+            changes / min(max(len(self.rows) // 20, 400), CHANGES_KEPT),
         )
 
     def of_key(self, key: int) -> Array:

@@ -4,7 +4,7 @@ import math
 
 from streamrec.ranking import columns as c
 from streamrec.ranking.hot import SECONDS_PER_POINT
-from streamrec.ranking.tables import HALF_LIVES_SECONDS, RECENT_VOTERS, Array, Tables, kernel
+from streamrec.ranking.tables import HALF_LIVES_SECONDS, Array, Tables, kernel
 from streamrec.ranking.taste import Taste, cache_voters, log_hours, rarity
 
 _CACHE_SECONDS = 2.0
@@ -123,12 +123,12 @@ def user_signals(tables: Tables, taste: Taste, rows: Array, now: float, out: Arr
         x[c.RECENT_TITLE] = 2 * math.sqrt(short / (weight * me.short_norm))
         x[c.CLUSTER_SHARE] = math.sqrt(taste.tags[post.cluster].long / (me.long + 1))
 
-        if not post.voters_cached:
-            cache_voters(tables, taste, row)
         peers = recent = liked = 0.0
         known = voters = 0
-        while voters < RECENT_VOTERS and taste.voters[row, voters]:
-            voter = taste.users[taste.voters[row, voters]]
+        for user in taste.voters[cache_voters(tables, taste, row)]:
+            if user == 0:
+                break
+            voter = taste.users[user]
             peers, recent = peers + voter.peer, recent + voter.recent_peer
             liked += voter.liked + voter.fan
             known += voter.peer > 0

@@ -44,9 +44,9 @@ POST = np.dtype(
         ("newest", "i4"),  # the head of its votes, linked newest first
         ("authorship", "i4"),
         ("voters_cached", "?"),
-        ("signals_at", "f8"),
+        ("trend", "f4", len(HALF_LIVES_SECONDS)),
         ("trend_at", "f8"),
-        ("trend", "f8", len(HALF_LIVES_SECONDS)),
+        ("signals_at", "f8"),
     ],
     align=True,
 )
@@ -57,8 +57,7 @@ ENTRY = np.dtype(
         ("post", "i4"),
         ("older", "i4", 2),  # the next entry OF_USER and OF_POST
         ("value", "i1"),
-    ],
-    align=True,
+    ]
 )
 USER = np.dtype([("newest", "i4"), ("posts", "i4"), ("ups", "i4"), ("cast", "i4")], align=True)
 TAG = np.dtype([("posts", "i4"), ("ups", "i4")], align=True)
@@ -91,7 +90,7 @@ def new_tables(posts: int, entries: int, users: int, tags: int) -> Tables:
 
 def new_slots(entries: int) -> Array:
     """An index that stays under two-thirds full."""
-    return np.zeros(1 << (entries * 3 // 2).bit_length(), np.int32)
+    return np.zeros(entries * 3 // 2 + 1, np.int32)
 
 
 def grown(array: Array, rows: int) -> Array:
@@ -99,8 +98,18 @@ def grown(array: Array, rows: int) -> Array:
     if len(array) >= rows:
         return array
     larger = np.zeros((rows * 3 // 2, *array.shape[1:]), array.dtype)
-    larger.view(np.uint8)[: len(array) if array.ndim > 1 else array.nbytes] = array.view(np.uint8)
+    _raw(larger)[: len(array)] = _raw(array)
     return larger
+
+
+def copied(array: Array) -> Array:
+    """A copy of a table."""
+    return _raw(array).copy().view(array.dtype)
+
+
+def _raw(array: Array) -> Array:
+    """NumPy copies records field by field, which is several times slower than as plain bytes."""
+    return array.view(f"V{array.itemsize}") if array.dtype.names else array
 
 
 def kernel(function: Function, *, is_long: bool = False) -> Function:
@@ -112,3 +121,15 @@ def kernel(function: Function, *, is_long: bool = False) -> Function:
 def long_kernel(function: Function) -> Function:
     """A loop that lets other threads run meanwhile. For a short one, getting back in costs more."""
     return kernel(function, is_long=True)
+
+
+@kernel
+def first_slot(slots: Array, key: int) -> int:
+    """Where the search for a key begins in an open-addressed index."""
+    return (key * 0x2545F4914F6CDD1D >> 33 & 0x7FFFFFFF) * len(slots) >> 31
+
+
+@kernel
+def next_slot(slots: Array, slot: int) -> int:
+    """Where it goes on."""
+    return slot + 1 if slot + 1 < len(slots) else 0

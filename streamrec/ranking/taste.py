@@ -37,12 +37,14 @@ class Taste(NamedTuple):
     rows: Array
     """The posts of the user's history, newest first."""
     voters: Array
-    """Each post's latest upvoters: a cache that outlasts the user."""
+    """Posts' latest upvoters: a cache of bounded size that outlasts the user."""
+    voters_of: Array
 
 
-def new_taste(tables: Tables) -> Taste:
-    """Empty scratch space for these tables."""
-    tables.posts["voters_cached"] = False
+def new_taste(tables: Tables, most_cached: int = 2**18) -> Taste:
+    """Empty scratch space for these tables. The most posts to cache is a power of two."""
+    tables.posts["voters_cached"][np.flatnonzero(tables.posts["voters_cached"])] = False
+    cached = min(1 << len(tables.posts).bit_length(), most_cached)
     return Taste(
         np.zeros(len(tables.tags), TAG_TASTE),
         np.zeros(len(tables.users), USER_TASTE),
@@ -50,7 +52,8 @@ def new_taste(tables: Tables) -> Taste:
         np.zeros(HISTORY * 20, np.int32),
         np.zeros(HISTORY * (RECENT_VOTERS + 1), np.int32),
         np.zeros(HISTORY, np.int32),
-        np.zeros((len(tables.posts), RECENT_VOTERS), np.int32),
+        np.zeros((cached, RECENT_VOTERS), np.int32),
+        np.zeros(cached, np.int32),
     )
 
 
@@ -61,20 +64,29 @@ def rarity(tables: Tables, tag: int) -> float:
 
 
 @kernel
-def cache_voters(tables: Tables, taste: Taste, row: int) -> None:
-    """Bring a post's row of `taste.voters` up to date."""
+def cache_voters(tables: Tables, taste: Taste, row: int) -> int:
+    """The line of `taste.voters` that has a post's latest upvoters, until the next call."""
+    line = row & (len(taste.voters) - 1)
+    if not tables.posts[row].voters_cached:
+        tables.posts[taste.voters_of[line]].voters_cached = False
+        _find_voters(tables, row, taste.voters[line])
+        taste.voters_of[line], tables.posts[row].voters_cached = row, True
+    return line
+
+
+@kernel
+def _find_voters(tables: Tables, row: int, voters: Array) -> None:
     found, index = 0, tables.posts[row].newest
     for _ in range(4 * RECENT_VOTERS):
         if index == 0 or found == RECENT_VOTERS:
             break
         entry = tables.entries[index]
         if entry.value > 0:
-            taste.voters[row, found] = entry.user
+            voters[found] = entry.user
             found += 1
         index = entry.older[OF_POST]
     for place in range(found, RECENT_VOTERS):
-        taste.voters[row, place] = 0
-    tables.posts[row].voters_cached = True
+        voters[place] = 0
 
 
 @kernel
@@ -119,15 +131,12 @@ def _touch_user(taste: Taste, user: int) -> None:
 def _add_voters(
     tables: Tables, taste: Taste, user: int, row: int, wrote: bool, long: float, short: float
 ) -> None:
-    if not tables.posts[row].voters_cached:
-        cache_voters(tables, taste, row)
     closeness = 1 / math.sqrt(max(tables.posts[row].ups, 1))
-    for place in range(RECENT_VOTERS):
-        voter = int(taste.voters[row, place])
+    for voter in taste.voters[cache_voters(tables, taste, row)]:
         if voter == 0:
             break
         if voter != user:
-            _touch_user(taste, voter)
+            _touch_user(taste, int(voter))
             weight = closeness / math.sqrt(max(tables.users[voter].cast, 1))
             taste.users[voter].fan += long * wrote
             taste.users[voter].peer += long * weight

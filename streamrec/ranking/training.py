@@ -14,6 +14,9 @@ from streamrec.ranking.tables import Array
 Arrays = dict[str, Array]
 """A model as plain arrays, with its `progress`: the site's count of posts or votes at its fit."""
 
+Pause = Callable[[], None]
+"""Called between short slices of a long fit, so that its caller can let other work go first."""
+
 MODELS = ("clusters", "weights")
 
 _MOST_NEW_POSTS = 20_000
@@ -22,6 +25,10 @@ _RARITY_POSTS = 100_000
 _LEAST_SAMPLES = 50
 _SAMPLES_PER_VOTE = 4
 _MOST_SAMPLES = 20_000
+
+
+def no_pause() -> None:
+    """Go on at once."""
 
 
 class Trainer:
@@ -34,17 +41,20 @@ class Trainer:
     def is_due(self, name: str, progress: int) -> bool:
         """Whether enough has happened for a refit. The step grows with a refit's cost."""
         if name == "clusters":
-            posts = len(self._ranker.site.rows)
+            posts = len(self._ranker.site.posts)
             step = max(min(posts // 10, 256), posts // 200, 1)
         else:
             entries = len(self._ranker.site.entries)
             step = max(min(entries // 5, 1_000), entries // 200, 100)
         return progress - self._fitted_at[name] >= step
 
-    def plan(self, name: str, progress: int) -> Callable[[], Arrays]:
+    def plan(self, name: str, progress: int, pause: Pause = no_pause) -> Callable[[], Arrays]:
         """Copy what a refit needs, and return the refit, which can run while the site moves on."""
-        planner = self._plan_clusters if name == "clusters" else self._plan_weights
-        fit = planner(progress - self._fitted_at[name], progress)
+        new = progress - self._fitted_at[name]
+        if name == "clusters":
+            fit = self._plan_clusters(new, progress)
+        else:
+            fit = self._plan_weights(new, progress, pause)
 
         def refit() -> Arrays:
             with threadpool_limits(1, user_api="blas"):  # more threads only spin on such matrices
@@ -75,19 +85,17 @@ class Trainer:
 
         return fit
 
-    def _plan_weights(self, new_votes: int, seed: int) -> Callable[[], Arrays]:
+    def _plan_weights(self, new_votes: int, seed: int, pause: Pause) -> Callable[[], Arrays]:
         """After a backlog the fit is longer, so that it catches up at once."""
-        history, weights = copy_history(self._ranker.site), self._ranker.blend.weights
-        wanted = _SAMPLES_PER_VOTE * new_votes
+        site, weights = self._ranker.site, self._ranker.blend.weights
+        history, wanted = copy_history(site), _SAMPLES_PER_VOTE * new_votes
 
         def fit() -> Arrays:
             count = min(max(wanted, 2_000), _MOST_SAMPLES)
-            signals, offsets, votes = draw_samples(history, count, seed)
-            if len(signals) < _LEAST_SAMPLES:
+            samples = draw_samples(history, site.live_seconds, count, seed, pause)
+            if len(samples.signals) < _LEAST_SAMPLES:
                 return weights._asdict()
             steps = min(max(wanted // 128, 30), 1_000)
-            return fit_weights(
-                weights, signals, offsets, votes=votes, steps=steps, seed=seed
-            )._asdict()
+            return fit_weights(weights, samples, steps, seed, pause)._asdict()
 
         return fit

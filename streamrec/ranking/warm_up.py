@@ -1,9 +1,11 @@
 """Compiles or loads every loop, so that no feed has to wait for that."""
 
 from streamrec.events import Post, Vote
+from streamrec.ranking.explore import similar_posts
 from streamrec.ranking.offline import OfflineSite
 from streamrec.ranking.records import PreferencesRecord
 from streamrec.ranking.samples import copy_history, draw_samples
+from streamrec.ranking.training import no_pause
 
 
 def warm_up() -> None:
@@ -17,7 +19,8 @@ def warm_up() -> None:
     for strategy in ("blend", "hot"):
         offline.ranker.rank(reader, strategy, 1, now=3.0)
     offline.ranker.favourites("blend")
-    draw_samples(copy_history(offline.site), 1, seed=0)
+    similar_posts(offline.ranker, "a", 1, now=3.0)
+    draw_samples(copy_history(offline.site), 10.0, 1, 0, no_pause)
     offline.expire(3.0)
 
 

@@ -12,8 +12,8 @@ import numpy as np
 from streamrec.errors import InvalidArgument
 from streamrec.ranking.ranker import Ranker
 from streamrec.ranking.records import PreferencesRecord, Reader, user_hasher
-from streamrec.ranking.site import VOTES, Site
-from streamrec.ranking.training import MODELS, Trainer
+from streamrec.ranking.site import Site
+from streamrec.ranking.training import MODELS, Pause, Trainer, no_pause
 from streamrec.settings import Windows
 from streamrec.store.base import Store, refuse_if_unavailable
 from streamrec.store.connection import redis_errors
@@ -62,17 +62,17 @@ class Mirror:
         """Like `Store.require_whole`, as of the last `catch_up`."""
         refuse_if_unavailable(self._unavailable)
 
-    def train(self, now: float) -> None:
+    def train(self, now: float, pause: Pause = no_pause) -> None:
         """Catch up, and refit the models that are due unless another process is training."""
         with self._training:
             self.catch_up(now)
             for name in MODELS:
                 with self.lock:
                     is_due = self._trainer.is_due(name, self._progress[name])
-                if is_due and self._refit(name, now):
+                if is_due and self._refit(name, now, pause):
                     self.catch_up(now)
 
-    def _refit(self, name: str, now: float) -> bool:
+    def _refit(self, name: str, now: float, pause: Pause) -> bool:
         token, lease = secrets.token_hex(8), self.store.key("trainer")
         lease_ms = round(self.store.settings.lease_seconds * 1000)
         with redis_errors():
@@ -85,7 +85,7 @@ class Mirror:
                     self.catch_up(now)
                     follows, progress = self._versions[name], self._progress[name]
                     is_due = self._trainer.is_due(name, progress)
-                    fit = self._trainer.plan(name, progress) if is_due else None
+                    fit = self._trainer.plan(name, progress, pause) if is_due else None
                 if fit:
                     np.savez(model, allow_pickle=False, **fit())
         finally:
@@ -98,7 +98,7 @@ class Mirror:
         if not self._position or (not entries and self._position != head):
             return False
         site = self.ranker.site
-        if site.is_mostly_dead or site.live_seconds != self.store.windows.live_seconds:
+        if site.needs_reloading(now) or site.live_seconds != self.store.windows.live_seconds:
             return False
         for position, fields in entries:
             if fields[1] != self._position:
@@ -115,15 +115,8 @@ class Mirror:
         self._trainer = Trainer(self.ranker, self.store.settings.clusters)
         self._versions = dict.fromkeys(MODELS, b"")
         self._hashed = user_hasher(self.store.secret)
-        rows, votes = [np.zeros(0, np.int32)], bytearray()
         for changes in snapshot(self.store, now):
-            site.apply(changes._replace(voted=()), now)
-            rows.append(site.rows.numbers(changes.voted))
-            votes += changes.votes
-        all_rows, all_votes = np.concatenate(rows), np.frombuffer(votes, VOTES)
-        order = np.argsort(all_votes["time"])
-        for part in np.array_split(order, 1 + len(order) // 500_000):
-            site.set_votes(all_rows[part], all_votes[part])
+            site.apply(changes, now)
         self._position = head
 
     def _adopt(self, name: str) -> None:

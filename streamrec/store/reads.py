@@ -11,7 +11,6 @@ import redis
 
 from streamrec.store.base import Store
 from streamrec.store.connection import redis_errors
-from streamrec.store.scripts import STALE_SECONDS
 
 _SETTING = "notify-keyspace-events"
 _MOST_AT_ONCE = 1_000
@@ -64,8 +63,6 @@ class ReadListener:
         self._listening_to = self._store.run_id
 
 
-def note_reads(
-    store: Store, users: Iterable[str], now: float, stale_seconds: float = STALE_SECONDS
-) -> None:
-    """Count users as active, and make their feeds due if they are stale."""
+def note_reads(store: Store, users: Iterable[str], now: float, stale_seconds: float) -> None:
+    """Count users as active, and make their stored feeds due if they are this old."""
     store.run("note_reads", now, {"users": list(users), "stale_seconds": stale_seconds})

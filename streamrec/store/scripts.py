@@ -9,7 +9,7 @@ from streamrec.ranking.hot import SCORE_PER_HOUR
 from streamrec.ranking.reasons import WORDS, Reason
 from streamrec.settings import MAX_FEED_DEPTH
 
-STALE_SECONDS = 30
+_STALE_SECONDS = 30
 """Reading a stored feed that is this old gets it refreshed."""
 
 _SHARED = {
@@ -22,7 +22,7 @@ _SHARED = {
     "least_rate": policy.LEAST_RATE,
     "free_places": policy.FREE_PLACES,
     "max_depth": MAX_FEED_DEPTH,
-    "stale_seconds": STALE_SECONDS,
+    "stale_seconds": _STALE_SECONDS,
 }
 
 

@@ -1,8 +1,15 @@
 """The store's posts and votes as change sets."""
 
+from array import array
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from typing import Any
 
 import msgspec
+import numpy as np
+from numpy.dtypes import StringDType
+from numpy.typing import NDArray
 
 from streamrec.ranking.records import Changes, PostRecord
 from streamrec.store.base import Store
@@ -20,14 +27,32 @@ def decode_changes(fields: list[bytes]) -> Changes:
 
 
 def snapshot(store: Store, now: float) -> Iterator[Changes]:
-    """Every post with its votes, oldest first, in calls too short to hold Redis up."""
-    with redis_errors():  # a scan misses no post while the set changes
+    """Every post with its votes, oldest first, in calls too short to hold Redis up.
+
+    Redis works on the next page while the caller has the last.
+    """
+    ids = _ids_by_age(store)
+
+    def fetch(start: int, cursor: str) -> Any:
+        page = {"ids": ids[start : start + _PAGE].tolist(), "cursor": cursor}
+        return store.run("snapshot", now, page)
+
+    with ThreadPoolExecutor(1) as thread:
+        start, coming = 0, thread.submit(fetch, 0, "0")
+        while start < len(ids):
+            finished, cursor, fields = coming.result()
+            start += finished
+            coming = thread.submit(fetch, start, cursor.decode())
+            yield decode_changes(fields)
+
+
+def _ids_by_age(store: Store) -> NDArray[Any]:
+    """Unlike a range, a scan misses no post while the set changes."""
+    ids: list[NDArray[Any]] = [np.zeros(0, StringDType())]
+    times = array("d")
+    with redis_errors():
         scan = store.redis.zscan_iter(store.key("history"), count=5_000)
-        times = {post_id.decode(): time for post_id, time in scan}
-    ids, start, cursor = sorted(times, key=times.__getitem__), 0, "0"
-    del times
-    while start < len(ids):
-        page = {"ids": ids[start : start + _PAGE], "cursor": cursor}
-        finished, reached, fields = store.run("snapshot", now, page)
-        start, cursor = start + finished, reached.decode()
-        yield decode_changes(fields)
+        while page := dict(islice(scan, 50_000)):
+            ids.append(np.array([post_id.decode() for post_id in page], StringDType()))
+            times.extend(page.values())
+    return np.concatenate(ids)[np.argsort(times, kind="stable")]

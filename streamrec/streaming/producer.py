@@ -31,7 +31,7 @@ async def start_producer(settings: Settings) -> AIOKafkaProducer:
         **client_options(settings),
         acks="all",
         metadata_max_age_ms=METADATA_AGE_MS,
-        compression_type="lz4",
+        compression_type="zstd",  # aiokafka's lz4 runs at a level that is six times slower
         max_batch_size=500_000,
         max_request_size=_MAX_REQUEST_BYTES,
     )

@@ -24,6 +24,7 @@ from streamrec.store.writer import screen_pending, write
 from streamrec.streaming.agents import running_agents
 from streamrec.streaming.batches import Batch, Decoded, dead_letter, decode
 from streamrec.streaming.health import Health
+from streamrec.streaming.pacing import Pacer
 from streamrec.streaming.producer import Record, publish
 from streamrec.streaming.source import KafkaSource, open_source
 
@@ -159,8 +160,12 @@ class Worker:
         if self._is_behind() and started < self._trained_at + _SLOW_TASK_SECONDS / 2:
             return 1
         self._trained_at = started
-        await self._in_thread(self._mirror.train, self._clock())
-        return min(max(15 * (time.monotonic() - started), 1), 300)
+
+        def train() -> float:
+            self._mirror.train(self._clock(), pacer := Pacer())
+            return pacer.worked_seconds
+
+        return min(max(15 * await self._in_thread(train), 1), 300)
 
     async def _measure(self) -> float:
         assert self._source

@@ -43,4 +43,5 @@ class Backend:
             mirror.catch_up(now)
             mirror.ranker.strategies[mirror.store.settings.strategy].shortlist(now)
         if readers := {self.readers.popleft() for _ in range(len(self.readers))}:
-            note_reads(mirror.store, readers, now)
+            # They were given a fresh ranking, so their stored feeds can keep the usual pace.
+            note_reads(mirror.store, readers, now, mirror.store.settings.refresh_seconds)

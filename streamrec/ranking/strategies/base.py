@@ -1,13 +1,14 @@
 """The interface of a strategy, and plain hot."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
 from streamrec.ranking.hot import SECONDS_PER_POINT, hot_scores
 from streamrec.ranking.reasons import Reason
 from streamrec.ranking.request import Request
-from streamrec.ranking.shortlist import Shortlist
+from streamrec.ranking.shortlist import Shortlist, Shortlists
 from streamrec.ranking.site import Site
 from streamrec.ranking.tables import Array
 
@@ -17,13 +18,11 @@ class Strategy(ABC):
 
     def __init__(self, site: Site) -> None:
         self.site = site
-        self._shortlist: Shortlist | None = None
+        self._shortlists = Shortlists(site, self.merit)
 
     def shortlist(self, now: float) -> Shortlist:
-        """The live posts by `merit`, rebuilt when it has gone stale."""
-        if self._shortlist is None or self._shortlist.is_stale(now):
-            self._shortlist = Shortlist(self.site, now, lambda rows: self.merit(rows, now))
-        return self._shortlist
+        """The live posts by `merit`."""
+        return self._shortlists.at(now)
 
     def merit(self, rows: Array, now: float) -> Array:
         """How good each post is for no one in particular."""
@@ -58,19 +57,20 @@ class Favouring(Hot):
     reason: Reason
 
     @abstractmethod
-    def favours(self, request: Request, rows: Array) -> Array:
-        """Whether each post is in the user's set."""
+    def favoured(self, request: Request) -> Callable[[Array], Array]:
+        """The user's set, as a test of whether each of some posts is in it."""
 
     def propose(self, request: Request, depth: int) -> None:
         super().propose(request, depth)
+        self._is_favoured = self.favoured(request)
         rows, quota = self.shortlist(request.now).rows, 2 * depth
-        for part in np.split(rows, [4_000, 20_000]):
+        for part in (rows[:4_000], rows[4_000:20_000], rows[20_000:]):
             if quota and len(part):
-                quota -= request.consider(part[self.favours(request, part)], quota)
+                quota -= request.consider(part[self._is_favoured(part)], quota)
 
     def score(self, request: Request, rows: Array) -> tuple[Array, Array]:
         scores, reasons = super().score(request, rows)
-        favoured = self.favours(request, rows)
+        favoured = self._is_favoured(rows)
         scores[favoured] += self.site.live_seconds / SECONDS_PER_POINT + 10  # above all the rest
         reasons[favoured] = self.reason
         return scores, reasons

@@ -18,7 +18,6 @@ LOGITS_PER_POINT = 1.5
 """Puts log odds on the scale of hot scores, so that handicaps feel alike under every strategy."""
 
 _LEAST_DEPTH = 100
-_CHUNK = 4_096
 
 
 class Blend(Strategy):
@@ -31,12 +30,9 @@ class Blend(Strategy):
 
     def merit(self, rows: Array, now: float) -> Array:
         self.site.tables.posts["signals_at"][rows] = 0  # records change through other posts' votes
-        merits = [np.zeros(0, np.float32)]
-        for start in range(0, len(rows), _CHUNK):
-            signals = self._post_signals(rows[start : start + _CHUNK], now)
-            signals[:, columns.OF_POSTS :] = self.weights.typical[columns.OF_POSTS :]
-            merits.append(self.weights.logits(signals))
-        return np.concatenate(merits)
+        signals = self._post_signals(rows, now)
+        signals[:, columns.OF_POSTS :] = self.weights.typical[columns.OF_POSTS :]
+        return self.weights.logits(signals)
 
     def propose(self, request: Request, depth: int) -> None:
         shortlist, depth = self.shortlist(request.now), max(depth, _LEAST_DEPTH)

@@ -1,5 +1,7 @@
 """The paper's third approach: posts from the title clusters that the user upvotes."""
 
+from collections.abc import Callable
+
 from streamrec.ranking.reasons import Reason
 from streamrec.ranking.request import Request
 from streamrec.ranking.strategies.base import Favouring
@@ -13,7 +15,12 @@ class Keywords(Favouring):
 
     reason = Reason.CLUSTER
 
-    def favours(self, request: Request, rows: Array) -> Array:
-        clusters, tags = request.tables.posts["cluster"][rows], request.taste.tags
-        chosen: Array = tags["up"][clusters] > _LEAST_UP_RATIO * tags["down"][clusters]
-        return chosen
+    def favoured(self, request: Request) -> Callable[[Array], Array]:
+        clusters, tags = request.tables.posts["cluster"], request.taste.tags
+
+        def is_favoured(rows: Array) -> Array:
+            tastes = tags.take(clusters[rows])
+            chosen: Array = tastes["up"] > _LEAST_UP_RATIO * tastes["down"]
+            return chosen
+
+        return is_favoured
