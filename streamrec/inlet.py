@@ -10,7 +10,8 @@ from streamrec.errors import InvalidArgument, StoreUnavailable
 from streamrec.events import DAY_SECONDS, Event
 from streamrec.settings import Settings
 from streamrec.store import Store
-from streamrec.store.writer import screen_pending, write
+from streamrec.store.pending import screen_pending
+from streamrec.store.writer import write
 from streamrec.streaming.producer import Producer
 from streamrec.validation import Rejection
 

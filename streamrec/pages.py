@@ -7,7 +7,7 @@ import msgspec
 from streamrec.errors import InvalidArgument
 from streamrec.ranking.ranker import FeedItem
 from streamrec.ranking.records import LINK_LENGTH
-from streamrec.settings import MAX_FEED_DEPTH, STRATEGIES, check_choice, check_limit
+from streamrec.settings import MAX_FEED_DEPTH, check_limit
 from streamrec.store import Store
 from streamrec.store.lookups import read_posts
 from streamrec.store.mirror import Mirror
@@ -40,15 +40,12 @@ def feed_page(
     mirror: Mirror, user_id: str, limit: int, strategy: str, now: float, cursor: str = ""
 ) -> Page:
     """Rank now. Like the read function's, the cursor lists the links shown so far."""
-    check_choice("strategy", strategy, STRATEGIES)
     check_limit(limit, 1)
     if not re.fullmatch(CURSOR_PATTERN, cursor):
         raise InvalidArgument("cursor: pass the one that the previous page gave")
     shown = [cursor[start : start + LINK_LENGTH] for start in range(0, len(cursor), LINK_LENGTH)]
-    with mirror.lock:
-        reader = mirror.catch_up(now, user_id)._replace(shown_links=shown)
-        mirror.require_whole()
-        ranker = mirror.ranker
+    with mirror.serving(now, user_id) as (ranker, reader):
+        reader = reader._replace(shown_links=shown)
         ranked = ranker.rank(reader, strategy, min(limit, MAX_FEED_DEPTH - len(shown)), now)
         items, links = ranker.items(ranked), ranker.site.tables.posts["link"][ranked.rows].tolist()
     page = Page(describe(mirror.store, items))

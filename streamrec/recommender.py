@@ -7,13 +7,14 @@ from typing import Any, NamedTuple, Self
 from streamrec.errors import InvalidArgument
 from streamrec.events import Event
 from streamrec.ranking.ranker import FeedItem
-from streamrec.settings import STRATEGIES, Settings, check_choice, check_limit
+from streamrec.settings import Settings, check_limit
 from streamrec.store import Store
 from streamrec.store.lookups import HotItem, read_hot
 from streamrec.store.mirror import Mirror
 from streamrec.store.outbox import refresh_feeds, release
+from streamrec.store.pending import screen_pending
 from streamrec.store.reads import ReadListener
-from streamrec.store.writer import screen_pending, write
+from streamrec.store.writer import write
 from streamrec.validation import Rejection, validate
 
 
@@ -68,12 +69,8 @@ class Recommender:
     ) -> list[FeedItem]:
         """A user's best posts, ranked now. The default strategy is the setting's: `blend`."""
         now, strategy = self._clock(), strategy or self._store.settings.strategy
-        check_choice("strategy", strategy, STRATEGIES)
         check_limit(limit, 0)
-        with self._mirror.lock:
-            reader = self._mirror.catch_up(now, str(user_id))
-            self._mirror.require_whole()
-            ranker = self._mirror.ranker
+        with self._mirror.serving(now, str(user_id)) as (ranker, reader):
             return ranker.items(ranker.rank(reader, strategy, limit, now))
 
     def hot(self, community: str | None = None, limit: int = 25) -> list[HotItem]:

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamrec.cli.files import add_file_arguments, load_events
+from streamrec.cli.files import add_file_arguments, read_events
 from streamrec.errors import InvalidArgument, SourceError
 from streamrec.events import NO_TIME, Post, PostDeleted, Vote
 from streamrec.sources.fields import Reading
@@ -46,7 +46,7 @@ def read(tmp_path, capsys):
     def read(content, *options, topic="votes"):
         path = tmp_path / "f"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        events = load_events(parse(f"--{topic}", path, *options))
+        events = list(read_events(parse(f"--{topic}", path, *options)))
         return events, capsys.readouterr().err.replace(str(path), "f").splitlines()
 
     return read
@@ -185,9 +185,9 @@ def test_an_unreadable_file_is_refused_with_its_cause(read, content, cause):
 def test_missing_files_and_folders_are_refused(tmp_path):
     for path in (tmp_path / "none", tmp_path):
         with pytest.raises(SourceError, match=path.name):
-            load_events(parse("--votes", path))
+            list(read_events(parse("--votes", path)))
     with pytest.raises(InvalidArgument, match="only one"):
-        load_events(parse("--votes", "-", "--posts", "-"))
+        list(read_events(parse("--votes", "-", "--posts", "-")))
 
 
 def test_options_settle_what_a_file_cannot_say(read):

@@ -34,9 +34,8 @@ def copy_of(url, **settings):
 
 
 def clusters_of(ranker):
-    return dict(
-        zip(ranker.site.rows.keys_in_order[1:], ranker.site.posts["cluster"][1:], strict=True)
-    )
+    rows = ranker.site.live_rows(NOW)
+    return dict(zip(ranker.site.ids[rows], ranker.site.posts["cluster"][rows], strict=True))
 
 
 @pytest.mark.parametrize(
@@ -154,3 +153,16 @@ def test_the_job_reads_the_live_store_publishes_and_changes_nothing(stack, comma
     ].keys()
     assert "<svg" in (tmp_path / "report.html").read_text()
     assert before == {key: stack.redis.dump(key) for key in before}
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_replay_breaks_ties_as_the_store_does(site, step):
+    events = [Post("p", title, site.now - 9) for title in ("One", "Two", "Three")]
+    events += [
+        Vote(u, "p", value, site.now) for u, value in (("a", 1), ("a", -1), ("b", 0), ("b", 1))
+    ]
+    site.send(*events[::step])
+    timeline = Timeline.of(events[::step])
+    assert [post.title for post in timeline.posts] == [site.fcall("c")["items"][0]["title"]]
+    assert sorted((vote.user_id, vote.value) for vote in timeline.votes) == [("a", -1), ("b", 0)]
+    assert site.net("p") == -1

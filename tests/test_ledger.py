@@ -161,7 +161,7 @@ def test_memory_levels_off_once_the_history_window_is_full(redis_server):
             else 0
         )
         sizes.append(
-            (site.redis.dbsize(), stored, len(copy.entries), len(copy.users), len(copy.names))
+            (site.redis.dbsize(), stored, len(copy.entries), len(copy._users), len(copy._tags))
         )
     site.close()
     for measure in zip(*sizes, strict=True):

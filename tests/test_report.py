@@ -58,7 +58,7 @@ def test_a_replay_lists_the_best_feed_first_and_explains_an_empty_group():
     page = Page(replay(hot=0.2, blend=0.4))
     table = page.texts[page.texts.index("Feed") :]
     best = ["0.400 ± 0.013", "0.700 ± 0.013", "0.410 ± 0.013", "0.900 ± 0.013"]
-    assert table[:5] == ["Feed", "nDCG@10", "hit@10", "MRR@10", "coverage@10"]
+    assert table[:5] == ["Feed", "nDCG@10", "hit@10", "MRR@10", "coverage"]
     assert table[5:11] == ["blend", *best, "hot"]
     assert page.strong == best
     assert "Too few requests to score: 3." in page.texts

@@ -257,3 +257,18 @@ def test_hot_on_a_large_site_follows_undone_downvotes_at_once(site):
         for user in range(20):
             site.vote(f"v{user}", "p0", value=value)
         assert (site.ids("u", 1, "hot") == ["p0"]) == is_first
+
+
+@pytest.mark.parametrize("strategy", ["voters", "attributes"])
+def test_a_groups_upvotes_count_and_stop_counting_at_once(site, strategy):
+    def is_favoured():
+        reasons = {i.post_id: i.reason for i in site.recommender.feed("likes-baking", 99, strategy)}
+        return "tastes like yours" in reasons["stray"]
+
+    two_tastes(site)
+    site.post("stray", "Nothing in common", 3)
+    assert not is_favoured()
+    for value in (1, 0):
+        for fan in range(6):
+            site.vote(f"baking-fan{fan}", "stray", value=value)
+        assert is_favoured() == bool(value)

@@ -1,15 +1,20 @@
 """The whole loop, through worker processes and stock clients."""
 
+import asyncio
 import base64
 import json
 import time
 
+import aiokafka
 import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import ConfigResource, NewTopic
 
 from streamrec import Post, Vote
 from streamrec import Producer as Client
+from streamrec.settings import Settings
+from streamrec.store import Store
+from streamrec.streaming.source import open_source
 from tests.model import traces_of
 from tests.servers import eventually
 
@@ -244,3 +249,25 @@ def test_votes_past_the_pending_limit_are_refused_but_a_replay_loses_none(stack)
     assert ["max_pending_votes" in r.value().decode() for r in stack.read("dead-letters")] == [
         True
     ] * 3
+
+
+def test_no_offset_is_committed_during_a_rebalance(stack):
+    """Such a commit fails and starts the next rebalance, so the group would never settle."""
+    settings = Settings(
+        kafka=stack.kafka.address, redis_url=stack.redis_server.url, prefix=stack.prefix
+    )
+    partition = aiokafka.TopicPartition(settings.topic("votes"), 0)
+
+    async def commits(store):
+        async with open_source(store, accept_gaps=False) as source:
+            for event in (source.on_partitions_revoked, source.on_partitions_assigned):
+                event([partition])
+                await source._seek()
+                await source.measure()
+                yield await source._consumer.committed(partition)
+
+    async def collect(store):
+        return [offset async for offset in commits(store)]
+
+    with Store(settings) as store:
+        assert asyncio.run(collect(store)) == [None, 0]

@@ -163,3 +163,20 @@ def test_whatever_is_accepted_can_be_stored_ranked_and_read(site):
 
     check()
     assert len(accepted) > 50
+
+
+@settings(max_examples=500)
+@given(
+    st.dictionaries(
+        st.sampled_from([*VOTE, "type", "other"]),
+        st.sampled_from([None, True, "", "vote", "x" * 257, "\ud800", -1, 0, 1.0, 2, NOW + 601])
+        | st.floats()
+        | st.text(),
+        max_size=2,
+    )
+)
+def test_a_vote_is_judged_alike_alone_and_in_an_array(change):
+    message = json.dumps(VOTE | change).encode()
+    alone, in_array = (decode_message(m, "votes", NOW) for m in (message, b"[%s]" % message))
+    assert alone[0] == in_array[0]
+    assert len(alone[1]) == len(in_array[1])

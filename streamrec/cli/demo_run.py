@@ -111,13 +111,8 @@ class Demo:
 async def _evaluate(store: Store) -> None:
     """Run the evaluation job now and then, in its own process as an operator would."""
     command = [sys.executable, "-m", "streamrec", "evaluate", "--publish", "--redis-url", store.url]
-    command += [
-        "--prefix",
-        store.settings.prefix,
-        "--kafka=",
-        "--redis-sentinels=",
-        "--redis-password=",
-    ]
+    command += [f"--prefix={store.settings.prefix}", "--kafka="]
+    command += ["--redis-sentinels=", "--redis-password="]
     while True:
         started = time.monotonic()
         job = await asyncio.create_subprocess_exec(*command, stdout=DEVNULL, stderr=DEVNULL)

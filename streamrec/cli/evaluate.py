@@ -14,7 +14,7 @@ from typing import Any
 from streamrec.cli.files import add_file_arguments, read_events
 from streamrec.errors import InvalidArgument, StreamrecError
 from streamrec.events import DAY_SECONDS, Event
-from streamrec.settings import Settings, Windows
+from streamrec.settings import Settings, Windows, check_range
 
 _UNITS = {"s": 1, "m": 60, "h": 3_600, "d": DAY_SECONDS}
 
@@ -25,6 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_file_arguments(parser)
     parser.epilog = "With no files, it reads the live store."
     parser.add_argument("--protocol", choices=("replay", "paper"), default="replay")
+    parser.add_argument("--seed", type=int, default=0, help="of the paper's protocol's draws")
     parser.add_argument("--json", action="store_true", help="print JSON, a line for each result")
     parser.add_argument("--report", type=Path, metavar="F", help="write an HTML page with plots")
     parser.add_argument(
@@ -41,6 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace, settings: Settings) -> int:
     if options.report and not options.report.parent.is_dir():
         raise InvalidArgument(f"--report: there is no folder {options.report.parent}")
+    check_range("seed", options.seed, 0, 2**63)
     if not options.every:
         _evaluate_once(options, settings)
         return 0
@@ -70,7 +72,7 @@ def _evaluate_once(options: Namespace, settings: Settings) -> None:
             events, windows = read_events(options), settings.windows()
         else:
             events, windows = stored_events(inlet.store, time.time()), inlet.store.windows
-        result, text = _measure(options.protocol, events, windows, settings.clusters)
+        result, text = _measure(options, events, windows, settings.clusters)
         result["evaluated_at"] = round(time.time(), 3)
         print(json.dumps(result) if options.json else text, flush=True)
         if options.report:
@@ -85,12 +87,12 @@ def _evaluate_once(options: Namespace, settings: Settings) -> None:
 
 
 def _measure(
-    protocol: str, events: Iterable[Event], windows: Windows, clusters: int
+    options: Namespace, events: Iterable[Event], windows: Windows, clusters: int
 ) -> tuple[dict[str, Any], str]:
-    if protocol == "paper":
+    if options.protocol == "paper":
         from streamrec.evaluation.paper import evaluate_paper, paper_text
 
-        return (result := evaluate_paper(events)), paper_text(result)
+        return (result := evaluate_paper(events, seed=options.seed)), paper_text(result)
     from streamrec.evaluation.replay import Setup, evaluate_replay
     from streamrec.evaluation.scores import replay_text
     from streamrec.evaluation.timeline import Timeline

@@ -95,11 +95,6 @@ def read_events(options: Namespace) -> Iterator[Event]:
             warn(f"{source.file.name}: {source.untimed:,} with no time")
 
 
-def load_events(options: Namespace) -> list[Event]:
-    """All of `read_events`, in memory."""
-    return list(read_events(options))
-
-
 def warn(message: str) -> None:
     """Print on standard error, above any progress bar."""
     tqdm.write(message, file=sys.stderr)

@@ -1,4 +1,4 @@
-"""`streamrec import`"""
+"""`streamrec import`."""
 
 import time
 from argparse import ArgumentParser, Namespace
@@ -19,7 +19,6 @@ _SHIFT_NOTE = "import-shift-seconds"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    """Add this command's options."""
     add_file_arguments(parser)
     parser.add_argument(
         "--shift-to-now",

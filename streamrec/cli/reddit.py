@@ -1,4 +1,4 @@
-"""`streamrec reddit follow` and `streamrec reddit hydrate`"""
+"""`streamrec reddit follow` and `streamrec reddit hydrate`."""
 
 import logging
 import os
@@ -22,11 +22,10 @@ from streamrec.sources.reddit_hydrate import hydrate
 
 _VARIABLES = [f"STREAMREC_REDDIT_{name}" for name in ("CLIENT_ID", "CLIENT_SECRET", "USERNAME")]
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    """Add this command's options."""
     parser.epilog = f"Credentials come from {', '.join(_VARIABLES)}."
     parser.add_argument("action", choices=("follow", "hydrate"))
     parser.add_argument("--api-url", default=reddit_api.API_URL, metavar="URL", help="of the API")
@@ -107,11 +106,11 @@ def _poll(client: RedditClient, inlet: Inlet, subreddit: str) -> Exception | Non
         events, after = poll(client, subreddit, before, inlet.store.windows.live_seconds, time.time)
         if events:
             inlet.write(events)
-            log.info("r/%s: sent %d new or changed posts", subreddit, len(events))
+            logger.info("r/%s: sent %d new or changed posts", subreddit, len(events))
         if after != before:
             inlet.store.note(note, msgspec.json.encode(after).decode())
     except (RedditRefused, RedditUnavailable, StoreUnavailable, LogError) as fault:
-        log.warning("r/%s: %s", subreddit, fault)
+        logger.warning("r/%s: %s", subreddit, fault)
         return fault
     return None
 

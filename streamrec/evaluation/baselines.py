@@ -20,9 +20,8 @@ class Baselines:
         self._rows = {post_id: row for row, post_id in enumerate(self._ids)}
         self._created = np.array([post.created_at for post in posts])
         self._public = np.array([not post.subscribers_only for post in posts])
-        self._community = np.unique([post.community or "" for post in posts], return_inverse=True)[
-            1
-        ]
+        communities = [post.community or "" for post in posts]
+        self._community = np.unique_inverse(communities).inverse_indices
         self._net = np.zeros(len(posts))
         self._trend = np.full(len(posts), -np.inf)
         self._values = defaultdict[str, dict[int, int]](dict)

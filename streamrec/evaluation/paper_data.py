@@ -6,17 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
-from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from streamrec.events import Event, Post, PostDeleted, Vote
+from streamrec.precedence import DELETION_TIE, VOTE_TIES, precedence
 from streamrec.ranking.keywords import keywords
-
-_DELETION = 2**32
-"""Above every checksum, so that a deletion wins a tie with any version of its post."""
 
 
 @dataclass(frozen=True)
@@ -66,11 +63,11 @@ class _Votes:
         self._times.append(vote.timestamp)
 
     def latest(self, places: NDArray[np.int32]) -> csr_array:
-        """Users by posts. On equal times, 0 beats -1 and -1 beats 1."""
+        """Users by posts."""
         users, posts = _sorted_places(self._numbers)[self._users], places[self._posts]
         values = np.asarray(self._values)
-        precedence = np.array([2, 0, 1], np.int8)[values]
-        last = _winners(users.astype(np.int64) * len(places) + posts, self._times, precedence)
+        ties = np.array([VOTE_TIES[value] for value in (0, 1, -1)], np.int8)[values]
+        last = _winners(users.astype(np.int64) * len(places) + posts, self._times, ties)
         return csr_array(
             (values[last].astype(np.float32), (users[last], posts[last])),
             shape=(len(self._numbers), len(places)),
@@ -81,31 +78,29 @@ class _Versions:
     """Every version and deletion of a post."""
 
     def __init__(self) -> None:
-        self._posts, self._times, self._precedence = array("i"), array("d"), array("q")
+        self._posts, self._times, self._ties = array("i"), array("d"), array("q")
         self._attributes, self._stems = _Rows(), _Rows()
 
     def add(self, post: int, event: Post | PostDeleted) -> None:
+        version, tie = precedence(event)
         self._posts.append(post)
+        self._times.append(version)
+        self._ties.append(tie)
         if isinstance(event, PostDeleted):
-            self._times.append(event.timestamp)
-            self._precedence.append(_DELETION)
             self._attributes.add([])
             self._stems.add([])
             return
         named = (("community", event.community), ("domain", event.domain))
-        attributes = [f"{kind} {name.casefold()}" for kind, name in named if name]
-        self._times.append(event.created_at if event.updated_at is None else event.updated_at)
-        self._precedence.append(crc32(repr((event.title, attributes)).encode()))
-        self._attributes.add(attributes)
+        self._attributes.add([f"{kind} {name.casefold()}" for kind, name in named if name])
         self._stems.add(keywords(event.title))
 
     def latest(self, places: NDArray[np.int32]) -> tuple[NDArray[np.bool_], csr_array, csr_array]:
         """For each post: whether it is deleted, its attributes and its stems."""
         posts = places[self._posts]
-        last = _winners(posts, self._times, self._precedence)
+        last = _winners(posts, self._times, self._ties)
         version = np.full(len(places), len(posts))  # one past the end: the empty row
         version[posts[last]] = last
-        deleted = np.append(self._precedence, 0)[version] == _DELETION
+        deleted = np.append(self._ties, 0)[version] == DELETION_TIE
         return deleted, self._attributes.matrix()[version], self._stems.matrix()[version]
 
 
@@ -140,7 +135,7 @@ def _sorted_places(numbers: dict[str, int]) -> NDArray[np.int32]:
     return places
 
 
-def _winners(keys: NDArray[Any], times: Any, precedence: Any) -> NDArray[np.intp]:
+def _winners(keys: NDArray[Any], times: Any, ties: Any) -> NDArray[np.intp]:
     """The index of the latest entry for each key."""
-    order = np.lexsort((precedence, times, keys))
+    order = np.lexsort((ties, times, keys))
     return order[np.flatnonzero(np.diff(keys[order], append=-1))]

@@ -8,7 +8,8 @@ from string import Template
 from typing import Any
 
 from streamrec.evaluation import paper_tables
-from streamrec.evaluation.report_plots import METRICS, feed_scores, q_scores
+from streamrec.evaluation.report_plots import feed_scores, q_scores
+from streamrec.evaluation.scores import METRICS
 
 _REPLAY_NOTE = (
     "Votes are replayed in time order, and each request asks whether a feed had the post that the "

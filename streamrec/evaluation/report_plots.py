@@ -7,7 +7,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-METRICS = {"ndcg": "nDCG@10", "hit": "hit@10", "mrr": "MRR@10", "coverage": "coverage@10"}
+from streamrec.evaluation.scores import METRICS
 
 _WIDTH_INCHES = 10
 _BLUE, _ORANGE, _GREY, _LIGHT_GREY, _INK = "#2563eb", "#d9730d", "#7b8494", "#c3c9d3", "#374151"

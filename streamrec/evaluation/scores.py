@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 TOP = 10
+METRICS = {"ndcg": "nDCG@10", "hit": "hit@10", "mrr": "MRR@10", "coverage": "coverage"}
 _LEAST_IN_GROUP = 30
 _Z = 1.96
-_NAMES = {"hit": "hit@10", "ndcg": "nDCG@10", "mrr": "MRR@10", "coverage": "coverage"}
 
 
 class Prediction(NamedTuple):
@@ -53,11 +53,11 @@ def replay_text(result: dict[str, Any]) -> str:
     lines = [f"{result['posts']:,} posts, {result['votes']:,} votes. Margins are 95%."]
     for group, scores in result["groups"].items():
         lines += ["", f"{group}: {scores['requests']:,} requests"]
-        header = "".join(f"{name:16}" for name in ("", *_NAMES.values())).rstrip()
+        header = "".join(f"{name:16}" for name in ("", *METRICS.values())).rstrip()
         lines.append(header if scores["feeds"] else "too few for a figure")
         for feed, measures in scores["feeds"].items():
             cells = (
-                f"{measures[key]['value']:.3f} ±{measures[key]['margin']:.3f}" for key in _NAMES
+                f"{measures[key]['value']:.3f} ±{measures[key]['margin']:.3f}" for key in METRICS
             )
             lines.append("".join(f"{cell:16}" for cell in (feed, *cells)).rstrip())
     return "\n".join(lines)

@@ -1,12 +1,15 @@
 """Events in time order, and the upvotes among them that are held out."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from streamrec.errors import TooLittleData
 from streamrec.events import NO_TIME, Event, Post, PostDeleted, Vote
+from streamrec.precedence import VOTE_TIES, precedence
 
 HELD_OUT_SHARE = 0.2
 LEAST_REQUESTS = 100
@@ -21,28 +24,21 @@ class Timeline(NamedTuple):
     @classmethod
     def of(cls, events: Iterable[Event]) -> "Timeline":
         """Sort events. Votes with one time keep their order."""
-        latest: dict[str, tuple[tuple[float, bool], Post | None]] = {}
+        latest: dict[str, Post | PostDeleted] = {}
         votes = []
         for event in events:
             if isinstance(event, Vote):
                 votes.append(event)
             elif isinstance(event, Post | PostDeleted):
-                is_post = isinstance(event, Post)
-                time = (
-                    event.updated_at or event.created_at
-                    if isinstance(event, Post)
-                    else event.timestamp
-                )
-                if event.post_id not in latest or (time, not is_post) > latest[event.post_id][0]:
-                    latest[event.post_id] = (
-                        (time, not is_post),
-                        event if isinstance(event, Post) else None,
-                    )
-        posts = {post_id: post for post_id, (_, post) in latest.items() if post}
+                rival = latest.get(event.post_id)
+                latest[event.post_id] = max(rival, event, key=precedence) if rival else event
+        posts = {post_id: post for post_id, post in latest.items() if isinstance(post, Post)}
         votes = [vote for vote in votes if vote.timestamp > NO_TIME and vote.post_id in posts]
+        votes.sort(key=attrgetter("timestamp"))
+        moments = groupby(votes, attrgetter("timestamp"))
         return cls(
-            sorted(posts.values(), key=lambda post: post.created_at),
-            sorted(votes, key=lambda vote: vote.timestamp),
+            sorted(posts.values(), key=attrgetter("created_at")),
+            [vote for _, tied in moments for vote in _winners(tied)],
         )
 
     def held_out(self, count: int) -> set[int]:
@@ -71,3 +67,13 @@ class Timeline(NamedTuple):
                 end += 1
             yield place, self.posts[start:end], vote
             start = end
+
+
+def _winners(votes: Iterable[Vote]) -> Iterable[Vote]:
+    """Of votes with one time, the one that counts for each user and post."""
+    best: dict[tuple[str, str], Vote] = {}
+    for vote in votes:
+        rival = best.setdefault((vote.user_id, vote.post_id), vote)
+        if VOTE_TIES[vote.value] > VOTE_TIES[rival.value]:
+            best[vote.user_id, vote.post_id] = vote
+    return best.values()

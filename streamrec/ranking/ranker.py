@@ -1,6 +1,6 @@
 """A feed: a strategy's scores under the feed rules."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import msgspec
 import numpy as np
@@ -13,6 +13,7 @@ from streamrec.ranking.request import Request
 from streamrec.ranking.site import Site
 from streamrec.ranking.strategies import BY_NAME, Blend
 from streamrec.ranking.tables import Array
+from streamrec.settings import STRATEGIES, check_choice
 
 _REASONS = len(Reason)
 
@@ -50,19 +51,18 @@ class Ranker:
 
     def __init__(self, site: Site) -> None:
         self.site = site
-        self.blend = Blend(site)
-        self.strategies = {name: kind(site) for name, kind in BY_NAME.items()} | {
-            "blend": self.blend
-        }
+        self.strategies = {name: kind(site) for name, kind in BY_NAME.items()}
+        self.blend = cast(Blend, self.strategies["blend"])
         self._request = Request(site)
         self._words = _Words(site)
 
-    def rank(self, reader: Reader, strategy: str, limit: int, now: float, depth: int = 0) -> Ranked:
-        """The reader's best posts. A larger `depth` scores more candidates than usual."""
+    def rank(self, reader: Reader, strategy: str, limit: int, now: float) -> Ranked:
+        """The reader's best posts. The search widens until there are enough."""
+        check_choice("strategy", strategy, STRATEGIES)
         request, now = self._request, float(now)  # an int would have the loops compiled again
         request.begin(reader, now)
         scorer = self.strategies[strategy if request.has_history else "hot"]
-        depth = max(depth, limit + len(reader.shown_links))
+        depth = limit + len(reader.shown_links)
         while True:
             scorer.propose(request, depth)
             rows = request.candidates()

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from hashlib import blake2b
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode, urlsplit
-from zlib import crc32
 
 import msgspec
 
 from streamrec.events import Post, PostDeleted, Preferences
+from streamrec.precedence import precedence
 from streamrec.ranking.keywords import title_terms, wording
 
 VOTE_ENTRY = struct.Struct("<8sdb")
@@ -18,7 +18,6 @@ VOTE_ENTRY = struct.Struct("<8sdb")
 LINK_LENGTH = 10
 NOBODY = bytes(8)
 
-_DELETION_TIE = 2**32  # above any checksum
 _TRACKING = ("utm_", "mc_", "pk_", "mtm_", "_hs")
 _TRACKERS = {"fbclid", "gclid", "dclid", "msclkid", "igshid", "igsh", "yclid", "twclid", "si"}
 _TRACKERS |= {"ref", "ref_src", "ref_url", "share_id", "smid", "cmpid", "_ga", "gbraid", "wbraid"}
@@ -111,16 +110,15 @@ def canonical_link(url: str) -> tuple[str, str]:
 
 
 def describe_post(event: Post | PostDeleted) -> PostRecord:
-    """A post's record. Of two with one version, a deletion wins, and else the higher checksum."""
+    """A post's record."""
     if isinstance(event, PostDeleted):
-        return PostRecord(event.timestamp, _DELETION_TIE)
+        return PostRecord(*precedence(event))
     host, link = canonical_link(event.url) if event.url else ("", "")
     host = host if "." in host else ""  # a placeholder such as "self" is no link
     identity = f"url {link}" if host else f"id {event.post_id}"
     terms = title_terms(event.title)
     return PostRecord(
-        version=event.created_at if event.updated_at is None else event.updated_at,
-        tie=crc32(msgspec.json.encode(event)),
+        *precedence(event),
         created_at=event.created_at,
         community=event.community or "",
         subscribers_only=event.subscribers_only,
@@ -136,8 +134,7 @@ def describe_post(event: Post | PostDeleted) -> PostRecord:
 def describe_preferences(event: Preferences) -> PreferencesRecord:
     """A user's preferences, with the muted words ready for matching."""
     return PreferencesRecord(
-        timestamp=event.timestamp,
-        tie=crc32(msgspec.json.encode(event, order="sorted")),
+        *precedence(event),
         handicaps=event.handicaps,
         subscribed_communities=event.subscribed_communities,
         muted_communities=event.muted_communities,

@@ -5,18 +5,18 @@ import reprlib
 import unicodedata
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
-from typing import Any
+from typing import Any, get_args
 
 from streamrec.errors import InvalidEvent
-from streamrec.events import NO_TIME
-from streamrec.sources.columns import Layout
+from streamrec.events import NO_TIME, Event
+from streamrec.sources.columns import REQUIRED, Layout
 from streamrec.sources.times import read_time
 
 Fields = dict[str, Any]
 
 _NULLS = (None, "", "\\N", "NULL")
 _NOBODY = "[deleted]"
-_TYPES = ("vote", "post", "post_deleted", "preferences", "seen", "user_erased")
+_TYPES = [kind.__struct_config__.tag for kind in get_args(Event)]
 _VOTES = {
     spelling: value
     for value, spellings in {
@@ -91,7 +91,7 @@ def post_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields:
     for name in ("title", "community"):
         if type(fields.get(name)) is str:
             fields[name] = unicodedata.normalize("NFC", fields[name]).replace("\xa0", " ").strip()
-    for name in ("post_id", "title", "created_at"):
+    for name in REQUIRED["posts"]:
         if name not in fields:
             raise InvalidEvent(f"{name} is missing")
     if fields.get("author") == _NOBODY:

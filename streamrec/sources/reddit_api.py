@@ -27,7 +27,7 @@ _Body = TypeVar("_Body")
 
 Submission = dict[str, Any]
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 class RedditUnavailable(SourceError):
@@ -158,7 +158,7 @@ class RedditClient:
                 fault = f"status {response.status_code}"
             except (httpx.RequestError, msgspec.DecodeError, UnicodeError) as error:
                 fault = type(error).__name__  # its text could quote a header
-            log.warning("asking Reddit for %s failed: %s", subject, fault)
+            logger.warning("asking Reddit for %s failed: %s", subject, fault)
             self._hold_off(2**attempt * random.uniform(1, 2))
         raise RedditUnavailable(f"asking Reddit for {subject} failed {ATTEMPTS} times: {fault}")
 

@@ -14,7 +14,7 @@ MAX_WATCHED_POSTS = 10_000
 _LISTING_PAGES = 10
 _OLDER_POSTS_A_POLL = 200
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 class Watched(NamedTuple):
@@ -76,7 +76,9 @@ def _unseen(
         if caught_up or not after:
             break
     if not caught_up and len(found) > (_LISTING_PAGES - 1) * PAGE_POSTS:
-        log.warning("r/%s: Reddit lists only about 1,000 posts; older ones are missed", subreddit)
+        logger.warning(
+            "r/%s: Reddit lists only about 1,000 posts; older ones are missed", subreddit
+        )
     return list(reversed(found.values()))
 
 

@@ -9,11 +9,19 @@ from streamrec.sources.fields import Reading, post_fields
 from streamrec.sources.reddit_api import Submission
 from streamrec.validation import parse_event
 
-_KEYS = "id title created_utc subreddit domain url author removed_by_category"
-_NAMES = _KEYS.split()
+_NAMES = [
+    "id",
+    "title",
+    "created_utc",
+    "subreddit",
+    "domain",
+    "url",
+    "author",
+    "removed_by_category",
+]
 _LAYOUT = find_layout(_NAMES, "posts", ())
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 def to_event(submission: Submission, now: float) -> Event | None:
@@ -22,5 +30,5 @@ def to_event(submission: Submission, now: float) -> Event | None:
     try:
         return parse_event(post_fields(cells, _LAYOUT, Reading()), "posts", now)
     except InvalidEvent as error:
-        log.warning("left out post %r: %s", submission["id"][:20], error)
+        logger.warning("left out post %r: %s", submission["id"][:20], error)
         return None

@@ -4,6 +4,8 @@ import io
 import re
 import secrets
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import msgspec
@@ -58,9 +60,13 @@ class Mirror:
         reader = Reader(self._hashed(user_id), seen=ids)
         return reader._replace(preferences=_preferences(preferences)) if preferences else reader
 
-    def require_whole(self) -> None:
-        """Like `Store.require_whole`, as of the last `catch_up`."""
-        refuse_if_unavailable(self._unavailable)
+    @contextmanager
+    def serving(self, now: float, user_id: str | None = None) -> Iterator[tuple[Ranker, Reader]]:
+        """The ranker, up to date and for this thread alone. The store must be whole."""
+        with self.lock:
+            reader = self.catch_up(now, user_id)
+            refuse_if_unavailable(self._unavailable)
+            yield self.ranker, reader
 
     def train(self, now: float, pause: Pause = no_pause) -> None:
         """Catch up, and refit the models that are due unless another process is training."""

@@ -1,12 +1,14 @@
-"""The Lua sources, with their `--include` lines filled in."""
+"""The Lua sources, with their `--include` lines filled in. `shared` holds the core's constants."""
 
 import re
 from functools import cache
 from importlib.resources import files
 
+from streamrec.precedence import VOTE_TIES
 from streamrec.ranking import policy
-from streamrec.ranking.hot import SCORE_PER_HOUR
+from streamrec.ranking.hot import EPOCH, SCORE_PER_HOUR, SECONDS_PER_POINT
 from streamrec.ranking.reasons import WORDS, Reason
+from streamrec.ranking.records import LINK_LENGTH
 from streamrec.settings import MAX_FEED_DEPTH
 
 _STALE_SECONDS = 30
@@ -17,6 +19,10 @@ _SHARED = {
     "hot": int(Reason.HOT),
     "subscribed": int(Reason.SUBSCRIBED),
     "community": int(Reason.COMMUNITY),
+    "vote_ties": "{" + ", ".join(f"[{value}] = {tie}" for value, tie in VOTE_TIES.items()) + "}",
+    "link_length": LINK_LENGTH,
+    "epoch": EPOCH,
+    "seconds_per_point": SECONDS_PER_POINT,
     "hour": SCORE_PER_HOUR,
     "subscription_bonus": policy.SUBSCRIPTION_BONUS,
     "least_rate": policy.LEAST_RATE,

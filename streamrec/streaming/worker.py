@@ -18,9 +18,10 @@ from streamrec.errors import StoreError, StoreUnavailable
 from streamrec.ranking.warm_up import warm_up
 from streamrec.store.mirror import Mirror
 from streamrec.store.outbox import refresh_feeds, release
+from streamrec.store.pending import screen_pending
 from streamrec.store.reads import ReadListener
 from streamrec.store.status import beat, sign_off
-from streamrec.store.writer import screen_pending, write
+from streamrec.store.writer import write
 from streamrec.streaming.agents import running_agents
 from streamrec.streaming.batches import Batch, Decoded, dead_letter, decode
 from streamrec.streaming.health import Health

@@ -50,9 +50,8 @@ def post_routes(backend: Backend) -> APIRouter:
     def similar(post_id: Id, limit: Limit = 10) -> Response:
         """Live posts with similar titles. The score is the cosine."""
         public_post(post_id)
-        with mirror.lock:
-            mirror.catch_up(now := backend.clock())
-            cosines = similar_posts(mirror.ranker, post_id, limit, now)
+        with mirror.serving(now := backend.clock()) as (ranker, _):
+            cosines = similar_posts(ranker, post_id, limit, now)
         items = [
             FeedItem(other, cosine, "Has a similar title") for other, cosine in cosines.items()
         ]
@@ -61,10 +60,8 @@ def post_routes(backend: Backend) -> APIRouter:
     @router.get("/clusters", responses=answers(list[Cluster]))
     def clusters() -> Response:
         """The title clusters that have live posts, largest first, with their top words."""
-        with mirror.lock:
-            mirror.catch_up(now := backend.clock())
-            mirror.require_whole()
-            views = cluster_views(mirror.ranker, _TITLES_PER_CLUSTER, now)
+        with mirror.serving(now := backend.clock()) as (ranker, _):
+            views = cluster_views(ranker, _TITLES_PER_CLUSTER, now)
         items = [FeedItem(post_id, 0, "") for view in views for post_id in view.post_ids]
         posts, found = {post.post_id: post for post in describe(store, items)}, []
         for view in views:

@@ -1,8 +1,8 @@
 #!lua
 -- Apply a batch atomically: ledger, counts, hot sets, due marks and the Kafka offsets reached.
 -- ARGV[5] holds the votes' ledger entries. Returns 0, having written nothing, on an offset mismatch.
---include record prelude state
-local MAX_SEEN, HIDDEN = 10000, P .. 'hidden:'
+--include shared record prelude state
+local MAX_SEEN, HIDDEN, TIES = 10000, P .. 'hidden:', SHARED.vote_ties
 
 for _, offsets in ipairs(input.offsets) do
   if (tonumber(call('HGET', P .. 'offsets', offsets[1])) or -1) ~= offsets[2] then return 0 end
@@ -39,14 +39,11 @@ local function apply_post(id, record, author, author_hash)
   if hash and is_erased(hash, post[CREATED]) then hash = false end
   if hash then
     call('HSET', P .. 'authors', id, hash .. author)
-    call('HSET', P .. 'hidden:' .. author, id, '1')
+    call('HSET', HIDDEN .. author, id, '1')
     due[author] = true
   end
   note_post(id, record, hash)
 end
-
--- On equal times an undo beats a downvote, and a downvote beats an upvote.
-local PRECEDENCE = {[1] = 0, [-1] = 1, [0] = 2}
 
 -- Apply the votes from `first` to `last`, which are all on one post.
 local function apply_run(id, first, last)
@@ -58,7 +55,7 @@ local function apply_run(id, first, last)
     local time, value = struct.unpack('<db', entry, 9)
     local old, old_time, old_value = written[user] or stored[i - first + 1], -1, 0
     if old then old_time, old_value = struct.unpack('<db', old, 9) end
-    if (not old or is_later(time, PRECEDENCE[value], old_time, PRECEDENCE[old_value]))
+    if (not old or is_later(time, TIES[value], old_time, TIES[old_value]))
       and not (any_erased and is_erased(entry:sub(1, 8), time)) then
       writes[count + 1], writes[count + 2], written[user], count = user, entry, entry, count + 2
       step, added, some_time = step + value - old_value, added + (old and 0 or 1), time

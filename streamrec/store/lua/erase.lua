@@ -1,6 +1,6 @@
 #!lua flags=allow-oom
 -- One small step of one erasure. Returns 1 if there was anything to do.
---include record prelude state
+--include shared record prelude state
 local user = call('HRANDFIELD', P .. 'erasing')
 if not user then return 0 end
 local progress = call('HGET', P .. 'erasing', user)

@@ -1,6 +1,6 @@
 #!lua flags=allow-oom
 -- One small step of expiry. Returns 1 if there may be more to do.
---include record prelude state
+--include shared record prelude state
 local CHANGES_KEPT_SECONDS = 120
 local budget = 600
 

@@ -6,7 +6,7 @@
 local MAX_EXAMINED = 3000 -- posts; long titles and many muted words count for more
 local TRUSTED_SECONDS = 600 -- past this age, today's hot posts beat a stored ranking
 local ACTIVITY_STEP_SECONDS = 600
-local LINK_LENGTH = 10
+local LINK_LENGTH = SHARED.link_length
 
 local function as_set(list)
   local set = {}

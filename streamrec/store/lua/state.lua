@@ -10,7 +10,8 @@ end
 
 local function hot(post, net)
   local order = math.log10(math.max(math.abs(net), 1))
-  return string.format('%.7f', (net < 0 and -order or order) + (post[CREATED] - 1134028003) / 45000)
+  local points = (post[CREATED] - SHARED.epoch) / SHARED.seconds_per_point
+  return string.format('%.7f', (net < 0 and -order or order) + points)
 end
 
 local function hot_sets(post)
