@@ -17,7 +17,7 @@ lint: .venv/with-test
 	$(BIN)/mypy
 
 benchmark: install .venv/with-benchmarks
-	$(BIN)/python -m benchmarks.stack $(ARGS)
+	$(BIN)/python -m benchmarks $(ARGS)
 
 install: .venv/compiled
 	@scripts/need redis-server

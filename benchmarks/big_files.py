@@ -1,22 +1,21 @@
 """Time and peak memory of reading simulated vote files the size of the paper's dump.
 
-    python benchmarks/big_files.py [--votes N] [--formats dump csv jsonl.zst] [--import]
+    python -m benchmarks.big_files [--votes N] [--formats dump csv jsonl.zst] [--import]
 
 Each file is read in a process of its own. `--import` runs `streamrec import` instead, into a new
-embedded store or wherever the STREAMREC_ variables point. The peak is that of the largest process,
-which can be the embedded Redis.
+embedded store or wherever the STREAMREC_ variables point.
 """
 
 import argparse
-import os
 import random
-import subprocess
 import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.timing import time_command
 from streamrec.sources.lines import zstd
+from tests.servers import STREAMREC
 
 ROWS = {
     "dump": "user{0},t3_{1:x},{2}\n",
@@ -45,15 +44,6 @@ def generate(path, form, votes):
             )
 
 
-def measure(command):
-    """The command's output, its seconds, and its peak resident megabytes."""
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
-        output = child.stdout.readline().strip()
-        peak_bytes = os.wait4(child.pid, 0)[2].ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return output, time.perf_counter() - start, peak_bytes / 1e6
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--votes", type=int, default=7_400_000)
@@ -64,14 +54,10 @@ def main():
         with TemporaryDirectory() as folder:
             path = Path(folder, f"votes.{form}")
             generate(path, form, options.votes)
-            streamrec = Path(sys.executable).with_name("streamrec")
-            importing = [streamrec, "import", "--data-dir", Path(folder, "store")]
+            importing = [STREAMREC, "import", "--data-dir", Path(folder, "store")]
             command = importing if options.imports else [sys.executable, "-c", READ]
-            output, seconds, peak_mb = measure([*command, "--votes", path])
-            print(
-                f"{form}, {path.stat().st_size / 1e6:,.0f} MB: {seconds:.1f} s, "
-                f"{options.votes / seconds:,.0f} votes/s, peak {peak_mb:.0f} MB ({output})"
-            )
+            run = time_command(*command, "--votes", path)
+            print(f"{form}, {path.stat().st_size / 1e6:,.0f} MB: {run} ({run.output.strip()})")
 
 
 if __name__ == "__main__":

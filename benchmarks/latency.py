@@ -1,110 +1,82 @@
-"""Times from vote to feed, and of reads."""
+"""Times of reads from Redis and over HTTP, and from vote to feed."""
 
 import http.client
 import json
 import time
-from collections import Counter, defaultdict
 
-import numpy as np
 import redis
-from confluent_kafka import Consumer, Producer, TopicPartition
 
-from benchmarks.traffic import vote
-
-VOTES_PER_SECOND = 1_000
-_TIMED_PER_USER = 5
-
-
-def percentiles(seconds):
-    p50, p99 = np.quantile(seconds, [0.5, 0.99], method="higher") * 1_000
-    return f"p50 {p50:.2f} ms, p99 {p99:.2f} ms"
+from benchmarks import steady
+from benchmarks.table import Target
+from benchmarks.timing import fresh_process, time_calls, time_command
+from streamrec.settings import STRATEGIES
+from tests.servers import STREAMREC
 
 
-def time_calls(call, arguments, pause=0.0):
-    times = []
-    for argument in arguments:
-        started = time.perf_counter()
-        call(argument)
-        times.append(time.perf_counter() - started)
-        time.sleep(pause)
-    return percentiles(times[len(times) // 20 :])
-
-
-def fcall_latency(url, prefix, users, pause=0.0, later=0):
+def time_function(url, prefix, users, pause=0.001, later=0):
     """`later` moves the function's clock, so that it finds every stored feed stale."""
     client = redis.Redis.from_url(url, protocol=2)
 
     def read(user):
         now = ("", time.time() + later) if later else ()
-        assert (
-            client.fcall("streamrec_feed", 1, f"{prefix}:feed:user{user}", 25, *now).count(
-                b'"post_id"'
-            )
-            == 25
-        )
+        page = client.fcall("streamrec_feed", 1, f"{prefix}:feed:user{user}", 25, *now)
+        assert page.count(b'"post_id"') == 25
 
     return time_calls(read, users, pause)
 
 
-def http_latency(url, paths):
-    connection = http.client.HTTPConnection(url.removeprefix("http://"))
+def time_requests(url, paths, bodies=()):
+    connection, bodies = http.client.HTTPConnection(url.removeprefix("http://")), iter(bodies)
 
-    def get(path):
-        connection.request("GET", path)
+    def request(path):
+        body, headers = next(bodies, None), {"Content-Type": "application/json"}
+        connection.request(*(("POST", path, body, headers) if body else ("GET", path)))
         response = connection.getresponse()
         assert response.status == 200, response.read()
         response.read()
 
-    return time_calls(get, paths)
+    return time_calls(request, paths)
 
 
-def plan_votes(stack, traffic, seconds):
-    """Users vote on the top posts of their stored feeds. A user's first few votes are timed."""
-    users = [f"user{user}" for user in traffic.users(VOTES_PER_SECOND * seconds)]
-    cast, plan = Counter(), []
-    for user in users:
-        stored = stack.redis.get(f"{stack.prefix}:feed:{user}")
-        if items := stored and json.loads(stored)["items"]:
-            plan.append(
-                (user, items[cast[user] % len(items)]["post_id"], cast[user] < _TIMED_PER_USER)
-            )
-        else:
-            plan.append((user, traffic.post_id(len(traffic.rows) - 1), False))
-        cast[user] += 1
-    return plan
+def function_reads(site):
+    store, users = (site.stack.redis_server.url, site.stack.prefix), site.traffic.users
+    site.row("FCALL, stale reads causing refreshes", time_function(*store, users(5_000)))
+    site.restart(0)
+    idle = time_function(*store, users(5_000))
+    site.row("FCALL, idle stack", idle, {Target.FCALL: idle.p99_ms})
+    site.row("FCALL, users back after an hour", time_function(*store, users(2_000), later=3_600))
 
 
-def vote_to_feed(stack, plan):
-    """From when each vote was due to be sent until a feed without its post is consumed."""
-    topic = f"{stack.prefix}.recommendations"
-    producer = Producer(stack.client_config)
-    consumer = Consumer(stack.client_config | {"group.id": "latency", "fetch.wait.max.ms": 50})
-    partitions = [
-        TopicPartition(topic, n) for n in consumer.list_topics(topic, 30).topics[topic].partitions
-    ]
-    consumer.assign(
-        [
-            TopicPartition(topic, p.partition, consumer.get_watermark_offsets(p)[1])
-            for p in partitions
-        ]
-    )
-    producer.produce(f"{stack.prefix}.votes", "[]")  # connects before the clock starts
-    producer.flush()
-    waiting, delays, sent, start = defaultdict(list), [], 0, time.time() + 1
-    timed, end = sum(is_timed for *_, is_timed in plan), start + len(plan) / VOTES_PER_SECOND + 20
-    while len(delays) < timed and time.time() < end:
-        while sent < len(plan) and (due := start + sent / VOTES_PER_SECOND) <= time.time():
-            user, post_id, is_timed = plan[sent]
-            key, value = vote(user, post_id, 1, due)
-            producer.produce(f"{stack.prefix}.votes", value, key)
-            if is_timed:
-                waiting[user.encode()].append((f'"post_id":"{post_id}"'.encode(), due))
-            sent += 1
-        producer.poll(0)
-        for record in consumer.consume(500, 0.004):
-            if votes := waiting.get(record.key()):
-                now, feed = time.time(), record.value()
-                delays += [now - due for post, due in votes if post not in feed]
-                votes[:] = [(post, due) for post, due in votes if post in feed]
-    consumer.close()
-    return f"{percentiles(delays + [np.inf] * (timed - len(delays)))} ({timed:,} timed)"
+def steady_load(site, seconds):
+    site.start_idle_workers(1)
+    store, plan = (site.stack.redis_server.url, site.stack.prefix), steady.plan(site, seconds)
+    with fresh_process() as reader:
+        reader.submit(time_function, *store, site.traffic.users(100)).result()
+        reading = reader.submit(time_function, *store, site.traffic.users(seconds * 70), 0.01)
+        delays, count = steady.vote_to_feed(site.stack, plan)
+        figures = {Target.VOTE_TO_FEED: delays.p99_ms}
+        site.row("Vote to feed at 1,000 votes/s", f"{delays} ({count:,} timed)", figures)
+        site.row("FCALL at 1,000 votes/s", reading.result())
+
+
+def endpoints(site):
+    api, traffic = site.stack.launch("serve", "--port", 0), site.traffic
+    url = site.stack.address_of(api)
+    for strategy in STRATEGIES:
+        paths = [f"/users/user{user}/feed?strategy={strategy}" for user in traffic.users(3_000)]
+        times = time_requests(url, paths)
+        figures = {Target.HTTP: times.p99_ms} if strategy == "blend" else {}
+        site.row(f"HTTP feed, {strategy}", times, figures)
+    ids = [traffic.post_id(len(traffic.rows) - i) for i in range(1, 500)]
+    for path in (
+        "/posts/{id}/similar", "/posts/{id}/score", "/hot", "/users", "/users/user0/preferences",
+        "/evaluations", "/status", "/health", "/metrics",
+    ):  # fmt: skip
+        site.row(f"HTTP {path}", time_requests(url, [path.format(id=id_) for id_ in ids]))
+    site.row("HTTP /clusters", time_requests(url, ["/clusters"] * 20))
+    for size, count in ((1, 500), (1_000, 40)):
+        votes = [json.loads(vote) | {"type": "vote"} for _, vote in traffic.votes(size * count)]
+        bodies = [json.dumps(votes[i : i + size]).encode() for i in range(0, len(votes), size)]
+        site.row(f"HTTP /events, {size:,} vote(s)", time_requests(url, ["/events"] * count, bodies))
+    api.stop()
+    site.row("`streamrec status`", time_command(STREAMREC, "status", *site.stack.options))

@@ -3,21 +3,18 @@
 The data is simulated: it shows time and memory, and nothing about quality.
 """
 
-import argparse
 import csv
 import json
-import os
-import sys
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from subprocess import PIPE, Popen
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamrec.evaluation.paper_tables import caption, overview
+from benchmarks.table import Table, Target
+from benchmarks.timing import time_command
+from streamrec.evaluation.paper_tables import overview
+from tests.servers import STREAMREC
 
 VOTES, USERS, POSTS = 7_405_561, 31_553, 2_046_401
 COMMUNITIES, DOMAINS, WORDS = 5_000, 200_000, 300_000
@@ -87,46 +84,15 @@ def write_votes(
         )
 
 
-def simulate(folder: Path, scale: float, seed: int) -> None:
-    random = np.random.default_rng(seed)
-    communities = np.sort(zipf(random, COMMUNITIES, round(POSTS * scale)))
-    write_posts(folder / "posts.csv", communities, random)
-    users, votes = round(USERS * scale), round(VOTES * scale)
-    write_votes(folder / "votes.csv", communities, users, votes, random)
-
-
-def measure(folder: Path) -> None:
-    command = [str(Path(sys.executable).with_name("streamrec")), "evaluate", "--protocol", "paper"]
-    command += ["--posts", "posts.csv", "--votes", "votes.csv", "--json", "--report", "report.html"]
-    started = time.perf_counter()
-    with Popen(command, cwd=folder, stdout=PIPE) as child:
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-    seconds = time.perf_counter() - started
-    if status:
-        sys.exit(f"streamrec evaluate ended with {os.waitstatus_to_exitcode(status)}")
-    result = json.loads(output)
-    print(f"Simulated: {overview(result)}")
-    for name, approach in result["approaches"].items():
-        print(f"{name}: {caption(approach)}")
-    print(f"Wall time    {seconds:.0f} s")
-    print(f"CPU time     {usage.ru_utime + usage.ru_stime:.0f} s")
-    print(f"Peak memory  {usage.ru_maxrss * 1024 / 1e9:.2f} GB")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scale", type=float, default=1.0, help="share of the dump, from 0.02")
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    if options.scale < 0.02:
-        parser.error(f"--scale {options.scale} leaves too few users to test; use 0.02 or more")
+def measure(table: Table) -> None:
+    table.section("The size of the paper's dump")
+    random = np.random.default_rng(0)
+    communities = np.sort(zipf(random, COMMUNITIES, POSTS))
     with tempfile.TemporaryDirectory() as folder:
-        # In a process of its own, because Linux counts a parent's peak memory in its child's.
-        with ProcessPoolExecutor(1) as pool:
-            pool.submit(simulate, Path(folder), options.scale, options.seed).result()
-        measure(Path(folder))
-
-
-if __name__ == "__main__":
-    main()
+        write_posts(posts := Path(folder, "posts.csv"), communities, random)
+        write_votes(votes := Path(folder, "votes.csv"), communities, USERS, VOTES, random)
+        options = ["--posts", posts, "--votes", votes, "--json", "--report", Path(folder, "r.html")]
+        run = time_command(STREAMREC, "evaluate", "--protocol", "paper", *options)
+    table.row("Simulated", overview(json.loads(run.output)))
+    figures = {Target.PAPER_TIME: run.seconds, Target.PAPER_MEMORY: run.peak_mb}
+    table.row("`evaluate --protocol paper`", run, figures)
