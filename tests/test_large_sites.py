@@ -124,11 +124,15 @@ def test_offsets_stay_unless_every_call_of_a_large_batch_succeeds(site, monkeypa
     assert [site.net(f"p{i}") for i in range(10)] == [1_000] * 10
 
 
-@pytest.mark.parametrize(("others", "rest"), [(0, 0), (1, 2), (100, 5)])
-def test_training_rests_as_far_as_other_threads_work(monkeypatch, others, rest):
+@pytest.mark.parametrize(
+    ("worked", "others", "rest", "left"),
+    [(1, 0, 0, 15), (1, 1, 2, 13), (1, 100, 15, 0), (100, 1_000, 300, 0)],
+)
+def test_training_rests_as_far_as_other_threads_work(monkeypatch, worked, others, rest, left):
     rests = []
-    monkeypatch.setattr(time, "thread_time", iter([0, 1]).__next__)
-    monkeypatch.setattr(time, "process_time", iter([0, 1 + others]).__next__)
+    monkeypatch.setattr(time, "thread_time", iter([0, worked, worked]).__next__)
+    monkeypatch.setattr(time, "process_time", iter([0, worked + others]).__next__)
     monkeypatch.setattr(time, "sleep", rests.append)
-    Pacer()()
-    assert rests == [rest]
+    pacer = Pacer()
+    pacer()
+    assert (rests, pacer.rest_left_seconds) == ([rest], left)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from streamrec.ranking import columns
-from streamrec.ranking.tables import Array
+from streamrec.ranking.tables import Array, kernel
 
 HIDDEN = 32
 _BATCH = 128
@@ -44,13 +44,20 @@ class Weights(NamedTuple):
     def hidden(self, signals: Array) -> Array:
         """The hidden layer's output for each row of signals."""
         layer: Array = signals @ self.inner
-        layer += self.bias
-        return np.maximum(layer, 0, out=layer)
+        _activate(layer, self.bias)
+        return layer
 
     def logits(self, signals: Array, hidden: Array | None = None) -> Array:
         """One number for each row of signals."""
         hidden = self.hidden(signals) if hidden is None else hidden
         return signals @ self.linear + hidden @ self.outer  # type: ignore[no-any-return]
+
+
+@kernel
+def _activate(layer: Array, bias: Array) -> None:
+    for row in range(len(layer)):
+        for unit in range(HIDDEN):
+            layer[row, unit] = max(layer[row, unit] + bias[unit], np.float32(0))
 
 
 def fit_weights(

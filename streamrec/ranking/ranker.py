@@ -12,7 +12,7 @@ from streamrec.ranking.records import Reader
 from streamrec.ranking.request import Request
 from streamrec.ranking.site import Site
 from streamrec.ranking.strategies import BY_NAME, Blend
-from streamrec.ranking.tables import Array
+from streamrec.ranking.tables import Array, kernel
 from streamrec.settings import STRATEGIES, check_choice
 
 _REASONS = len(Reason)
@@ -44,6 +44,14 @@ class _Words(dict[int, str]):
         name = self._site.name_of(key // _REASONS)
         self[key] = words = WORDS[Reason(key % _REASONS)].format(community=name, domain=name)
         return words
+
+
+@kernel
+def _word_keys(posts: Array, rows: Array, reasons: Array, keys: Array) -> None:
+    for i in range(len(rows)):
+        post = posts[rows[i]]
+        tag = post.domain if reasons[i] == Reason.DOMAIN.value else post.community
+        keys[i] = tag * _REASONS + reasons[i]
 
 
 class Ranker:
@@ -78,10 +86,9 @@ class Ranker:
 
     def items(self, ranked: Ranked, ids: list[str] | None = None) -> list[FeedItem]:
         """A feed with its reasons in words. Pass its `ids` if they are at hand."""
-        posts, rows = self.site.tables.posts, ranked.rows
-        is_domain = ranked.reasons == Reason.DOMAIN.value
-        tags = np.where(is_domain, posts["domain"][rows], posts["community"][rows]).astype(np.int64)
-        words = map(self._words.__getitem__, (tags * _REASONS + ranked.reasons).tolist())
+        keys = np.empty(len(ranked.rows), np.int64)
+        _word_keys(self.site.tables.posts, ranked.rows, ranked.reasons, keys)
+        words = map(self._words.__getitem__, keys.tolist())
         return list(map(FeedItem, ids or self.ids(ranked), ranked.scores.tolist(), words))
 
     def favourites(self, strategy: str) -> dict[str, Favourite]:

@@ -75,13 +75,16 @@ def post_signals(tables: Tables, cache: Array, rows: Array, now: float, out: Arr
         if abs(now - tables.posts[row].signals_at) > _CACHE_SECONDS:
             _describe(tables, row, now, cache[row])
             tables.posts[row].signals_at = now
+        cached, x = cache[row], out[i]
         for column in range(c.OF_POSTS):
-            out[i, column] = cache[row, column]
+            x[column] = cached[column]
 
 
 @kernel
 def _soft(value: float) -> float:
     """Like log1p for the values met here, and much cheaper."""
+    if value == 0:
+        return 0.0
     return 2 * (math.sqrt(math.sqrt(1 + 2 * value)) - 1) if value < 50 else math.log(value) + 0.43
 
 
@@ -91,16 +94,19 @@ def user_signals(tables: Tables, taste: Taste, rows: Array, now: float, out: Arr
     me, tags, all_ups = taste.summary[0], tables.tags, tables.totals[0].ups + tables.totals[0].posts
     history, away = math.log1p(me.long) / 2, log_hours(now - me.last_at) / 3
     usual_age, usual_ups = me.log_age / (me.liked + 1) / 2, (me.log_ups + 2) / (me.liked + 1) / 2
+    community, lift, recent_lift = 0, 0.0, 0.0
     for i in range(len(rows)):
         row = int(rows[i])
         post, x = tables.posts[row], out[i]
 
         mine = taste.tags[post.community]
-        x[c.COMMUNITY_LIFT] = x[c.RECENT_COMMUNITY_LIFT] = x[c.DOMAIN_LIFT] = 0
-        if post.community:
-            usual = (tags[post.community].ups + tags[post.community].posts) / all_ups
-            x[c.COMMUNITY_LIFT] = math.log((mine.long / usual + 1) / (me.long + 1)) / 2
-            x[c.RECENT_COMMUNITY_LIFT] = math.log((mine.short / usual + 0.5) / (me.short + 0.5)) / 2
+        if post.community != community:  # candidates come in runs of one community
+            community, lift, recent_lift = int(post.community), 0.0, 0.0
+            if community:
+                usual = (tags[community].ups + tags[community].posts) / all_ups
+                lift = math.log((mine.long / usual + 1) / (me.long + 1)) / 2
+                recent_lift = math.log((mine.short / usual + 0.5) / (me.short + 0.5)) / 2
+        x[c.COMMUNITY_LIFT], x[c.RECENT_COMMUNITY_LIFT], x[c.DOMAIN_LIFT] = lift, recent_lift, 0
         x[c.COMMUNITY_SHARE] = mine.long / (me.long + 1)
         x[c.KNOWN_COMMUNITY] = mine.long > 0
         x[c.LAST_COMMUNITY] = post.community != 0 and post.community == me.last_community

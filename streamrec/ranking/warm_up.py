@@ -17,7 +17,7 @@ def warm_up() -> None:
     offline.site.use_centroids(offline.site.centroids)
     reader = offline.reader("u")._replace(preferences=PreferencesRecord(0, 0, {}, ["c"]))
     for strategy in ("blend", "hot"):
-        offline.ranker.rank(reader, strategy, 1, now=3.0)
+        offline.ranker.items(offline.ranker.rank(reader, strategy, 1, now=3.0))
     offline.ranker.favourites("blend")
     similar_posts(offline.ranker, "a", 1, now=3.0)
     draw_samples(copy_history(offline.site), 10.0, 1, 0, no_pause)

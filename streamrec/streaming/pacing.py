@@ -2,7 +2,8 @@
 
 import time
 
-_MOST_REST = 5  # times the work, so that it always ends
+_REST = 15  # times the work: between its slices if the process is busy, and else after it
+_MOST_REST_SECONDS = 300  # in all, or a large site's training would look stalled
 
 
 class Pacer:
@@ -14,16 +15,19 @@ class Pacer:
 
     def __init__(self) -> None:
         self._own = self._started = time.thread_time()
-        self._all = time.process_time()
+        self._all, self._rested = time.process_time(), 0.0
 
     def __call__(self) -> None:
         own, everyone = time.thread_time(), time.process_time()
         worked = own - self._own
         others = everyone - self._all - worked
         self._own, self._all = own, everyone
-        time.sleep(max(min(2 * others, _MOST_REST * worked), 0))
+        rest = max(min(2 * others, _REST * worked, _MOST_REST_SECONDS - self._rested), 0)
+        self._rested += rest
+        time.sleep(rest)
 
     @property
-    def worked_seconds(self) -> float:
-        """The processor time of this thread's work so far."""
-        return time.thread_time() - self._started
+    def rest_left_seconds(self) -> float:
+        """How long to wait before the next such work."""
+        worked = time.thread_time() - self._started
+        return min(_REST * worked, _MOST_REST_SECONDS) - self._rested

@@ -24,7 +24,7 @@ from streamrec.streaming.topics import ensure_topics
 
 _FETCH_MESSAGES = 100_000
 _BEHIND_MESSAGES = 2_000
-_LEAST_ROUND_SECONDS = 0.015  # lets a trickle of votes share the fixed cost of a round
+_ROUND_SECONDS = (0.015, 0.06)  # a trickle of votes shares the fixed cost of a round
 _CLOSE_SECONDS = 1.5
 
 logger = logging.getLogger(__name__)
@@ -39,6 +39,8 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
         self.producer = producer
         self.lag = 0
         self.posts_lag = 1
+        self.refresh_seconds = 0.0
+        """How long the last feeds took. Votes gain nothing by being applied much more often."""
         self._in_flight = 0
         self._store, self._consumer, self._audit = store, consumer, audit
         self._topics = {store.settings.topic(name): name for name in KINDS_BY_TOPIC}
@@ -105,7 +107,7 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
         try:
             while not self._must_seek:
                 started = time.monotonic()
-                fetched = await self._consumer.getmany(timeout_ms=200, max_records=_FETCH_MESSAGES)
+                fetched, round_seconds = await self._fetch()
                 while rounds and (len(rounds) > 1 or rounds[0].done()):
                     await _settled(rounds[0])
                     rounds.popleft()
@@ -120,11 +122,20 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
                 self._in_flight += sum(len(batch.messages) for batch in batches)
                 applying = (self._apply(submit, batch) for batch in batches)
                 rounds.append(asyncio.gather(*applying, return_exceptions=True))
-                pause = 0 if self.is_behind else started + _LEAST_ROUND_SECONDS - time.monotonic()
-                await asyncio.sleep(max(pause, 0))
+                await asyncio.sleep(max(started + round_seconds - time.monotonic(), 0))
         finally:
             if rounds:
                 await asyncio.wait(rounds)
+
+    async def _fetch(self) -> tuple[dict[TopicPartition, list[Any]], float]:
+        """The next records, and the least time that their round should take."""
+        consumer, (shortest, longest) = self._consumer, _ROUND_SECONDS
+        consumer.resume(*consumer.paused())
+        fetched = await consumer.getmany(timeout_ms=200, max_records=_FETCH_MESSAGES)
+        if self.is_behind or not 0 < sum(map(len, fetched.values())) < _BEHIND_MESSAGES:
+            return fetched, 0
+        consumer.pause(*consumer.assignment())  # what it fetched ahead would be a round old
+        return fetched, min(max(self.refresh_seconds, shortest), longest)
 
     async def _apply(self, submit: Submit, batch: Batch) -> None:
         try:

@@ -133,6 +133,8 @@ class Worker:
                 async with asyncio.timeout(_IDLE_SECONDS):
                     await self._applied.wait()
             return 0
+        if self._source:
+            self._source.refresh_seconds = time.monotonic() - started
         topic, published = self._store.settings.topic("recommendations"), False
         try:
             await self._publish([(topic, key, value) for key, value in batch.messages()])
@@ -164,9 +166,9 @@ class Worker:
 
         def train() -> float:
             self._mirror.train(self._clock(), pacer := Pacer())
-            return pacer.worked_seconds
+            return pacer.rest_left_seconds
 
-        return min(max(15 * await self._in_thread(train), 1), 300)
+        return max(await self._in_thread(train), 1)
 
     async def _measure(self) -> float:
         assert self._source
