@@ -34,14 +34,14 @@ def worker_start(site):
     site.restart(1)
     site.wait_for_one_feed()
     seconds, meta = time.monotonic() - started, site.key("meta")
-    for _ in range(2):  # a refit that was under way may not have been a full one
-        before = site.redis.hget(meta, "weights_version")
-        site.redis.hincrby(meta, "votes", 10**6)
-        eventually(lambda old=before: site.redis.hget(meta, "weights_version") != old, 600)
+    for counter, model in 2 * [("posts", "clusters_version"), ("votes", "weights_version")]:
+        before = site.redis.hget(meta, model)
+        site.redis.hincrby(meta, counter, 10**6)  # makes the largest refit due
+        eventually(lambda name=model, old=before: site.redis.hget(meta, name) != old, 600)
     status = Path(f"/proc/{site.workers[0].child.pid}/status").read_text()
     peak_mb = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1_024 / 1e6
     site.row(
-        "Worker start to first feed; peak memory through two refits",
+        "Worker start to first feed; peak memory through two refits of each model",
         f"{seconds:.1f} s; {peak_mb:,.0f} MB",
         {Target.START: seconds, Target.WORKER_MEMORY: peak_mb},
     )

@@ -68,7 +68,7 @@ def test_the_size_of_a_replays_slices_changes_no_upvotes_signals(monkeypatch):
     sliced, more_pauses = draw()
     assert len(signals) > 400
     assert more_pauses > 10 * pauses
-    assert np.allclose(sliced, signals, atol=0.05)  # other rivals leave other signals in the cache
+    assert np.array_equal(sliced, signals)
 
 
 def test_a_shortlist_is_renewed_in_slices_and_misses_no_new_post():

@@ -1,9 +1,11 @@
 """Running a long-lived command until it is told to stop."""
 
 import asyncio
+import ctypes
 import gc
 import logging
 import os
+import platform
 import signal
 import sys
 from collections.abc import Callable, Coroutine
@@ -17,6 +19,7 @@ from streamrec.settings import Settings
 from streamrec.store import Store
 
 _STOP_SECONDS = 7
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 logger = logging.getLogger(__name__)
 
@@ -30,9 +33,7 @@ def run_service(
     """
     loop, status = uvloop.new_event_loop(), 0
     asyncio.set_event_loop(loop)
-    sys.setswitchinterval(0.0005)  # Redis idles while the thread that feeds it waits its turn
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 100)  # a full collection walks millions of ids
+    _tune_process()
     with Store(settings) as store:
         task = loop.create_task(serve(store))
 
@@ -55,6 +56,15 @@ def run_service(
         logging.disable()  # threads that are still running lose Redis next
     sys.stdout.flush()
     os._exit(status)
+
+
+def _tune_process() -> None:
+    sys.setswitchinterval(0.0005)  # Redis idles while the thread that feeds it waits its turn
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)  # a full collection walks millions of ids
+    if platform.libc_ver()[0] == "glibc":  # it would keep freed arrays of up to 32 MB each
+        for option in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(option, 4_000_000)
 
 
 def exit_quietly_on_sigterm() -> None:

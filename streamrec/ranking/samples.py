@@ -15,7 +15,7 @@ from streamrec.events import NO_TIME
 from streamrec.ranking import columns
 from streamrec.ranking.ledger import credit, is_hidden, link_entry
 from streamrec.ranking.network import Samples
-from streamrec.ranking.signals import post_signals, user_signals
+from streamrec.ranking.signals import describe, user_signals
 from streamrec.ranking.site import Site
 from streamrec.ranking.tables import Array, Tables, copied, kernel, long_kernel, new_tables
 from streamrec.ranking.taste import Taste, load_taste, new_taste
@@ -46,7 +46,8 @@ class _Timeline(NamedTuple):
 
 def copy_history(site: Site) -> Tables:
     """The part of training that needs the site to stand still. The copy serves for one replay."""
-    empty = new_tables(1, len(site.entries), len(site.tables.users), len(site.tables.tags))
+    votes = int(site.posts["ups"].sum() + site.posts["downs"].sum())
+    empty = new_tables(1, votes + 1, len(site.tables.users), len(site.tables.tags))
     return empty._replace(posts=copied(site.posts), entries=copied(site.entries))
 
 
@@ -58,14 +59,13 @@ def draw_samples(
     line, usable = _plan(history, live_seconds, count, random)
     _clear_tallies(history.posts)
     taste = new_taste(history, _CACHED_POSTS)
-    cache = np.zeros((len(history.posts), columns.OF_POSTS), np.float32)
     signals = np.zeros((len(line.sampled), 1 + RIVALS, columns.COUNT), np.float16)
     offsets = np.zeros((len(line.sampled), 1 + RIVALS), np.float32)
     fresh, taken = np.zeros((_SLICE_SAMPLES, *signals.shape[1:]), np.float32), 0
     cuts = [*range(0, len(line.order), _SLICE_ENTRIES), *line.sampled[::_SLICE_SAMPLES].tolist()]
     for start, stop in pairwise(sorted({*cuts, len(line.order)})):
         dice = random.random((_SLICE_SAMPLES, RIVALS))
-        new = _replay(history, taste, cache, line, start, stop, dice, fresh, offsets[taken:])
+        new = _replay(history, taste, line, start, stop, dice, fresh, offsets[taken:])
         signals[taken : taken + new] = fresh[:new]
         taken += new
         pause()
@@ -108,7 +108,7 @@ def _mark_usable(history: Tables, live_seconds: float, usable: Array) -> None:
 def _clear_tallies(posts: Array) -> None:
     for post in posts:
         post.ups = post.downs = post.newest = post.authorship = 0
-        post.signals_at = post.trend_at = 0
+        post.trend_at = 0
         for i in range(len(post.trend)):
             post.trend[i] = 0
 
@@ -136,7 +136,7 @@ def _draw_rivals(tables: Tables, line: _Timeline, user: int, dice: Array, offset
 
 @long_kernel
 def _replay(
-    tables: Tables, taste: Taste, cache: Array, line: _Timeline, start: int, stop: int,
+    tables: Tables, taste: Taste, line: _Timeline, start: int, stop: int,
     dice: Array, signals: Array, offsets: Array,
 ) -> int:  # fmt: skip
     """Link a slice of the entries into the tables, and return how many samples it gave."""
@@ -155,7 +155,8 @@ def _replay(
             if taste.summary[0].rows:
                 line.rows[0] = row
                 _draw_rivals(tables, line, user, dice[taken], offsets[taken])
-                post_signals(tables, cache, line.rows, now, signals[taken])
+                for i in range(1 + RIVALS):
+                    describe(tables, int(line.rows[i]), now, signals[taken, i])
                 user_signals(tables, taste, line.rows, now, signals[taken])
                 taken += 1
         if entry.value:

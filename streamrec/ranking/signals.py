@@ -18,7 +18,8 @@ def _record(tables: Tables, ups: int, posts: int, own_ups: int) -> float:
 
 
 @kernel
-def _describe(tables: Tables, row: int, now: float, out: Array) -> None:
+def describe(tables: Tables, row: int, now: float, out: Array) -> None:
+    """Fill the first columns of `out`, which are the same for every user."""
     post, tags = tables.posts[row], tables.tags
     for column in range(c.OF_POSTS):
         out[column] = 0
@@ -69,11 +70,11 @@ def _describe(tables: Tables, row: int, now: float, out: Array) -> None:
 
 @kernel
 def post_signals(tables: Tables, cache: Array, rows: Array, now: float, out: Array) -> None:
-    """Fill the first columns of `out`. A post that has not changed keeps them for a moment."""
+    """Describe each post. One that has not changed keeps its signals for a moment."""
     for i in range(len(rows)):
         row = int(rows[i])
         if abs(now - tables.posts[row].signals_at) > _CACHE_SECONDS:
-            _describe(tables, row, now, cache[row])
+            describe(tables, row, now, cache[row])
             tables.posts[row].signals_at = now
         cached, x = cache[row], out[i]
         for column in range(c.OF_POSTS):
@@ -90,7 +91,7 @@ def _soft(value: float) -> float:
 
 @kernel
 def user_signals(tables: Tables, taste: Taste, rows: Array, now: float, out: Array) -> None:
-    """Fill the other columns of `out` for the loaded taste, after `post_signals`."""
+    """Fill the other columns of `out` for the loaded taste, after `describe`."""
     me, tags, all_ups = taste.summary[0], tables.tags, tables.totals[0].ups + tables.totals[0].posts
     history, away = math.log1p(me.long) / 2, log_hours(now - me.last_at) / 3
     usual_age, usual_ups = me.log_age / (me.liked + 1) / 2, (me.log_ups + 2) / (me.liked + 1) / 2

@@ -34,7 +34,7 @@ CONTENT = [
     ("terms", "u2", MAX_TERMS),
     ("name_terms", "u2", 2),  # the community and the domain, hashed like keywords
 ]
-POST_CONTENT = np.dtype(CONTENT, align=True)
+POST_CONTENT = np.dtype(CONTENT)
 POST = np.dtype(
     [
         *CONTENT,
@@ -47,8 +47,7 @@ POST = np.dtype(
         ("trend", "f4", len(HALF_LIVES_SECONDS)),
         ("trend_at", "f8"),
         ("signals_at", "f8"),
-    ],
-    align=True,
+    ]
 )
 ENTRY = np.dtype(
     [
