@@ -6,6 +6,7 @@ import subprocess
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from tempfile import TemporaryFile
 from typing import NamedTuple
 
 
@@ -56,10 +57,13 @@ def time_command(*command, until=None):
 
 def _run(command, until):
     started = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
+    with (
+        TemporaryFile("w+") as errors,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as child,
+    ):
         lines = [(line, time.perf_counter()) for line in child.stdout]
         _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
+        errors.seek(0)
+        assert status == 0, errors.read()
     ended = next(at for line, at in lines if until in line) if until else time.perf_counter()
     return Run("".join(line for line, _ in lines), ended - started, usage.ru_maxrss * 1_024 / 1e6)

@@ -31,7 +31,10 @@ from streamrec.streaming.source import KafkaSource, open_source
 
 Result = TypeVar("Result")
 
-_FEEDS_PER_LEASE = 150
+_REFRESHERS = 3  # one ranks while the others wait for Redis and Kafka
+_FEEDS_PER_LEASE = 50
+_FEEDS_PER_LATE_LEASE = 200  # cheaper for each feed, which matters more once they are late
+_LATE_SECONDS = 0.5
 _IDLE_SECONDS = 0.05
 _SLOW_TASK_SECONDS = 600
 
@@ -53,6 +56,7 @@ class Worker:
         self._reads = ReadListener(self._store)
         self._applied = asyncio.Event()
         self._trained_at = time.monotonic()
+        self._lease_size = _FEEDS_PER_LEASE
         self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
     @asynccontextmanager
@@ -91,7 +95,7 @@ class Worker:
         await self._in_thread(warm_up)
         repeat = self.health.repeat
         await asyncio.gather(
-            *(repeat("refreshing feeds", self._refresh, 120) for _ in range(2)),
+            *(repeat("refreshing feeds", self._refresh, 120) for _ in range(_REFRESHERS)),
             repeat("hearing reads", self._hear_reads),
             repeat("expiry", self._tidy, 120),
             repeat("training", self._train, _SLOW_TASK_SECONDS),
@@ -127,7 +131,9 @@ class Worker:
         mirror, started, is_behind = self._mirror, time.monotonic(), self._is_behind()
         self._applied.clear()
         refreshing = partial(refresh_feeds, spare=not is_behind)
-        batch = await self._in_thread(refreshing, mirror, self._clock(), _FEEDS_PER_LEASE)
+        batch = await self._in_thread(refreshing, mirror, self._clock(), self._lease_size)
+        is_late = any(at < time.time() - _LATE_SECONDS for at in batch.marked_at)
+        self._lease_size = _FEEDS_PER_LATE_LEASE if is_late else _FEEDS_PER_LEASE
         if not batch.feeds:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_IDLE_SECONDS):
@@ -144,7 +150,7 @@ class Worker:
             await self._in_thread(
                 partial(release, published=published), mirror, batch, self._clock()
             )
-        resume_at = time.monotonic() + min(20 * (time.monotonic() - started), 5)
+        resume_at = time.monotonic() + min(30 * (time.monotonic() - started), 5)
         while is_behind and self._is_behind() and time.monotonic() < resume_at:
             await asyncio.sleep(_IDLE_SECONDS)
         return 0
