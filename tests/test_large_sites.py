@@ -14,6 +14,7 @@ from streamrec.ranking.offline import OfflineSite
 from streamrec.ranking.shortlist import Shortlists
 from streamrec.ranking.taste import new_taste
 from streamrec.sources.simulated import SimulatedSite
+from streamrec.store.outbox import refresh_feeds, release
 from streamrec.store.progress import read_offsets
 from streamrec.store.writer import NO_OFFSET, write
 from streamrec.streaming.pacing import Pacer
@@ -102,6 +103,19 @@ def test_a_clock_that_is_put_back_finds_the_posts_that_were_live_then(site):
     site.now -= 30 * DAY
     assert site.ids("reader") == ["old", "other"]
     assert site.ids("muter") == ["other"]
+
+
+def test_a_voters_feed_does_not_wait_for_feeds_that_have_merely_aged(site):
+    def refreshed():
+        release(mirror, batch := refresh_feeds(mirror, site.now, 50), site.now)
+        return {feed.user_id for feed in batch.feeds}
+
+    mirror = site.recommender._mirror
+    site.post("p", votes=2)
+    site.recommender.maintain()
+    site.now += 300
+    site.vote("voter", "p")
+    assert [refreshed() for _ in range(3)] == [{"voter"}, {"crowd0", "crowd1"}, set()]
 
 
 @pytest.mark.parametrize("failing", [0, 3, 8])

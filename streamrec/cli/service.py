@@ -19,7 +19,7 @@ from streamrec.settings import Settings
 from streamrec.store import Store
 
 _STOP_SECONDS = 7
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 logger = logging.getLogger(__name__)
 
@@ -62,9 +62,11 @@ def _tune_process() -> None:
     sys.setswitchinterval(0.0005)  # Redis idles while the thread that feeds it waits its turn
     gc.freeze()
     gc.set_threshold(50_000, 20, 100)  # a full collection walks millions of ids
-    if platform.libc_ver()[0] == "glibc":  # it would keep freed arrays of up to 32 MB each
-        for option in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
-            ctypes.CDLL(None).mallopt(option, 4_000_000)
+    if platform.libc_ver()[0] == "glibc":  # it would keep freed arrays, in a pool for each thread
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_TRIM_THRESHOLD, 4_000_000)
+        mallopt(_M_MMAP_THRESHOLD, 4_000_000)
+        mallopt(_M_ARENA_MAX, 2)
 
 
 def exit_quietly_on_sigterm() -> None:

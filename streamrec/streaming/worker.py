@@ -94,8 +94,9 @@ class Worker:
     async def _use_mirror(self) -> None:
         await self._in_thread(warm_up)
         repeat = self.health.repeat
+        refreshers = [partial(self._refresh, takes_aged=i == 0) for i in range(_REFRESHERS)]
         await asyncio.gather(
-            *(repeat("refreshing feeds", self._refresh, 120) for _ in range(_REFRESHERS)),
+            *(repeat("refreshing feeds", refresh, 120) for refresh in refreshers),
             repeat("hearing reads", self._hear_reads),
             repeat("expiry", self._tidy, 120),
             repeat("training", self._train, _SLOW_TASK_SECONDS),
@@ -127,10 +128,10 @@ class Worker:
         if events:
             self._applied.set()
 
-    async def _refresh(self) -> float:
+    async def _refresh(self, *, takes_aged: bool) -> float:
         mirror, started, is_behind = self._mirror, time.monotonic(), self._is_behind()
         self._applied.clear()
-        refreshing = partial(refresh_feeds, spare=not is_behind)
+        refreshing = partial(refresh_feeds, spare=takes_aged and not is_behind)
         batch = await self._in_thread(refreshing, mirror, self._clock(), self._lease_size)
         is_late = any(at < time.time() - _LATE_SECONDS for at in batch.marked_at)
         self._lease_size = _FEEDS_PER_LATE_LEASE if is_late else _FEEDS_PER_LEASE

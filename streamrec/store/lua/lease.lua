@@ -1,5 +1,5 @@
 #!lua
--- Lease users whose feeds are due, oldest mark first, then active users whose feeds have aged.
+-- Lease users whose feeds are due, oldest mark first, or else active users whose feeds have aged.
 -- An event during the lease marks the user again, so finishing never clears a newer mark.
 --include prelude
 local ACTIVE_SECONDS, IN_FLIGHT_SECONDS, EAGER_FEEDS_PER_SECOND = 86400, 2, 50
@@ -33,7 +33,7 @@ if may_lease and call('HEXISTS', P .. 'site', 'unavailable') == 0 then
     if #leased >= input.limit or seen_budget <= 0 then break end
     lease(due[i], tonumber(due[i + 1]) .. '')
   end
-  local spare = math.min(input.limit - #leased, input.spare)
+  local spare = #leased == 0 and math.min(input.limit, input.spare) or 0
   -- New posts reach feeds before they age, on a site small enough for that to cost little.
   local round_seconds = math.max(call('ZCARD', P .. 'refreshed') / EAGER_FEEDS_PER_SECOND, 1)
   local posts_at = (tonumber(call('HGET', P .. 'meta', 'posts_at')) or 0) + IN_FLIGHT_SECONDS
