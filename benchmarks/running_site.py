@@ -3,10 +3,12 @@
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager
+from hashlib import sha1
 from pathlib import Path
 
 from streamrec import Producer
-from tests.servers import RedisServer, eventually
+from streamrec.store.scripts import source
+from tests.servers import ROOT, RedisServer, eventually
 from tests.stack import Stack
 
 
@@ -61,12 +63,20 @@ class RunningSite:
 @contextmanager
 def running_site(kafka, traffic, table):
     with tempfile.TemporaryDirectory() as folder, ExitStack() as closing:
-        server = RedisServer(folder, "--appendonly", "yes")
+        server = RedisServer(folder, "--appendonly", "yes", "--slowlog-max-len", 1_000)
         closing.callback(server.kill)
         stack = Stack(kafka, server, f"bench{len(traffic.rows)}", Path(folder))
         closing.callback(lambda: [process.kill() for process in stack.processes])
         yield RunningSite(stack, traffic, table)
-        slow_calls = server.client.slowlog_get(128)
-        scripts = [call for call in slow_calls if call["command"].startswith((b"EVAL", b"FCALL"))]
-        slowest = max((call["duration"] for call in scripts), default=0)
-        table.row("Slowest script call", f"{slowest / 1_000:.0f} ms" if slowest else "under 10 ms")
+        table.row("Slowest script calls, by the clock", slowest_scripts(server.client))
+
+
+def slowest_scripts(client):
+    """They include any time for which the system took Redis off its core."""
+    scripts = [path.stem for path in (ROOT / "streamrec/store/lua").glob("*.lua")]
+    names = {sha1(source(name).encode()).hexdigest().encode(): name for name in scripts}
+    slowest = {}
+    for call in sorted(client.slowlog_get(1_000), key=lambda call: -call["duration"]):
+        if call["command"].startswith((b"EVALSHA", b"FCALL")):
+            slowest.setdefault(names.get(call["command"].split()[1], "feed"), call["duration"])
+    return ", ".join(f"{name} {micros / 1_000:.0f} ms" for name, micros in slowest.items())

@@ -41,7 +41,7 @@ class Taste(NamedTuple):
     voters_of: Array
 
 
-def new_taste(tables: Tables, most_cached: int = 2**18) -> Taste:
+def new_taste(tables: Tables, most_cached: int = 2**17) -> Taste:
     """Empty scratch space for these tables. The most posts to cache is a power of two."""
     tables.posts["voters_cached"][np.flatnonzero(tables.posts["voters_cached"])] = False
     cached = min(1 << len(tables.posts).bit_length(), most_cached)

@@ -34,6 +34,11 @@ class Mirror:
         self._position = b""
         self._training = threading.Lock()
 
+    @property
+    def is_loaded(self) -> bool:
+        """Whether catching up is likely to be quick."""
+        return bool(self._position)
+
     def catch_up(self, now: float, user_id: str | None = None) -> Reader:
         """Apply every change so far, and return the user as they stand. One round trip if idle."""
         if user_id and re.search("[\ud800-\udfff]", user_id):

@@ -129,6 +129,8 @@ class Worker:
             self._applied.set()
 
     async def _refresh(self, *, takes_aged: bool) -> float:
+        if not self._mirror.is_loaded:  # a lease would lapse meanwhile
+            await self._in_thread(self._mirror.catch_up, self._clock())
         mirror, started, is_behind = self._mirror, time.monotonic(), self._is_behind()
         self._applied.clear()
         refreshing = partial(refresh_feeds, spare=takes_aged and not is_behind)
