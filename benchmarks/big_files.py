@@ -15,7 +15,6 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.timing import time_command
 from streamrec.sources.lines import zstd
-from tests.servers import STREAMREC
 
 ROWS = {
     "dump": "user{0},t3_{1:x},{2}\n",
@@ -54,7 +53,14 @@ def main():
         with TemporaryDirectory() as folder:
             path = Path(folder, f"votes.{form}")
             generate(path, form, options.votes)
-            importing = [STREAMREC, "import", "--data-dir", Path(folder, "store")]
+            importing = [
+                sys.executable,
+                "-m",
+                "streamrec",
+                "import",
+                "--data-dir",
+                Path(folder, "store"),
+            ]
             command = importing if options.imports else [sys.executable, "-c", READ]
             run = time_command(*command, "--votes", path)
             print(f"{form}, {path.stat().st_size / 1e6:,.0f} MB: {run} ({run.output.strip()})")
