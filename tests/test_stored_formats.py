@@ -1,23 +1,26 @@
-"""What a release stored keeps opening. `formats/` holds a snapshot of Redis in each format.
+"""What earlier code stored keeps opening. That code comes from git, and writes its store afresh."""
 
-`python -m tests.test_stored_formats` writes the present format's. Never replace a released one.
-"""
-
+import io
 import json
+import os
 import shutil
+import subprocess
+import sys
+import tarfile
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pytest
 
+import streamrec
 from streamrec import Preferences, Seen, UserErased, Vote
 from streamrec.store.base import FORMAT_VERSION
 from tests.model import count_differences, expected_state, random_events, stored_state, traces_of
-from tests.servers import RedisServer
+from tests.servers import ROOT, RedisServer
 from tests.sites import Site
 
-FOLDER, NOW = Path(__file__).with_name("formats"), 1_700_000_000.0
+COMMIT_OF_FORMAT = {1: "3841c40a5bbc1f952ae8f8b2fe206ea0d6da3ebe"}
+NOW = 1_700_000_000.0
 EVENTS = list(islice(random_events(1, NOW, users=20, posts=40), 900))
 
 
@@ -27,22 +30,36 @@ def open_site(server):
     return site
 
 
-def write_snapshot():
-    with TemporaryDirectory() as folder:
-        server = RedisServer(folder)
+def write_snapshot(folder):
+    assert Path(streamrec.__file__).is_relative_to(folder)
+    server = RedisServer(folder)
+    try:
         site = open_site(server)
         site.send(*EVENTS, UserErased("gone", NOW), Seen("ada", ["p1", "p2"], NOW))
         site.send(Preferences("ada", NOW, muted_communities=["c0"]))
         site.recommender.maintain()
         site.redis.save()
-        shutil.copy(Path(folder, "dump.rdb"), FOLDER / f"{FORMAT_VERSION}.rdb")
         site.close()
+    finally:
         server.kill()
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
-def site(request, tmp_path):
-    shutil.copy(FOLDER / f"{request.param}.rdb", tmp_path / "dump.rdb")
+@pytest.fixture(scope="module", params=range(1, FORMAT_VERSION + 1))
+def snapshot(request, tmp_path_factory):
+    commit, folder = COMMIT_OF_FORMAT[request.param], tmp_path_factory.mktemp("earlier")
+    archive = subprocess.run(["git", "archive", commit, "streamrec"], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"this checkout's git history lacks {commit}")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as code:
+        code.extractall(folder, filter="data")
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    subprocess.run([sys.executable, "-m", __name__], cwd=folder, env=environment, check=True)
+    return folder / "dump.rdb"
+
+
+@pytest.fixture
+def site(snapshot, tmp_path):
+    shutil.copy(snapshot, tmp_path)
     server = RedisServer(tmp_path)
     site = open_site(server)
     yield site
@@ -75,4 +92,4 @@ def test_an_erasure_still_refuses_a_redelivery(site):
 
 
 if __name__ == "__main__":
-    write_snapshot()
+    write_snapshot(Path.cwd())
