@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.timing import time_command
-from streamrec.sources.lines import zstd
+from streamrec.sources.files.lines import zstd
 
 ROWS = {
     "dump": "user{0},t3_{1:x},{2}\n",

@@ -7,7 +7,7 @@ import tempfile
 import time
 
 from streamrec import Post, Preferences, Recommender, Seen, UserErased, Vote
-from streamrec.events import DAY_SECONDS
+from streamrec.events.kinds import DAY_SECONDS
 from tests.servers import RedisServer
 
 VOTES, POSTS = 1_000_000, 200_000

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from streamrec.cli.files import add_file_arguments, read_events
-from streamrec.evaluation.timeline import Timeline
+from streamrec.evaluation.replay.timeline import Timeline
 
 
 def read_timeline(folder):

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from benchmarks.table import Table, Target
 from benchmarks.timing import time_command
-from streamrec.evaluation.paper_tables import overview
+from streamrec.evaluation.paper.tables import overview
 from tests.servers import STREAMREC
 
 VOTES, USERS, POSTS = 7_405_561, 31_553, 2_046_401

@@ -17,8 +17,8 @@ from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
 from benchmarks.data import gain, ndcg, read_timeline
-from streamrec.evaluation.replay import REQUESTS, Setup, predict
-from streamrec.events import DAY_SECONDS
+from streamrec.evaluation.replay.protocol import REQUESTS, Setup, predict
+from streamrec.events.kinds import DAY_SECONDS
 from streamrec.ranking.hot import hot_scores
 
 TUNING_REQUESTS = 600

@@ -13,8 +13,8 @@ from collections import defaultdict
 
 from benchmarks.data import gain, ndcg, read_timeline
 from streamrec import Recommender
-from streamrec.evaluation.replay import REQUESTS
-from streamrec.events import DAY_SECONDS
+from streamrec.evaluation.replay.protocol import REQUESTS
+from streamrec.events.kinds import DAY_SECONDS
 from streamrec.settings import Settings
 from streamrec.store.outbox import refresh_feeds, release
 

@@ -9,7 +9,7 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.data import gain, ndcg, read_timeline
-from streamrec.evaluation.replay import REQUESTS, Setup, predict
+from streamrec.evaluation.replay.protocol import REQUESTS, Setup, predict
 from streamrec.ranking import columns, training
 from streamrec.ranking.network import Weights
 from streamrec.ranking.samples import draw_samples

@@ -11,7 +11,7 @@ from streamrec.errors import (
     StoreUnavailable,
     StreamrecError,
 )
-from streamrec.events import Post, PostDeleted, Preferences, Seen, UserErased, Vote
+from streamrec.events.kinds import Post, PostDeleted, Preferences, Seen, UserErased, Vote
 
 if TYPE_CHECKING:
     from streamrec.recommender import Recommender

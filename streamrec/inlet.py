@@ -7,13 +7,13 @@ from dataclasses import asdict, replace
 from functools import cached_property
 
 from streamrec.errors import InvalidArgument, StoreUnavailable
-from streamrec.events import DAY_SECONDS, Event
+from streamrec.events.kinds import DAY_SECONDS, Event
+from streamrec.events.validation import Rejection
 from streamrec.settings import Settings
 from streamrec.store import Store
 from streamrec.store.pending import screen_pending
 from streamrec.store.writer import write
 from streamrec.streaming.producer import Producer
-from streamrec.validation import Rejection
 
 
 class Inlet:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Self
 
 from streamrec.errors import InvalidArgument
-from streamrec.events import Event
+from streamrec.events.kinds import Event
+from streamrec.events.validation import Rejection, validate
 from streamrec.ranking.ranker import FeedItem
 from streamrec.settings import Settings, check_limit
 from streamrec.store import Store
@@ -15,7 +16,6 @@ from streamrec.store.outbox import refresh_feeds, release
 from streamrec.store.pending import screen_pending
 from streamrec.store.reads import ReadListener
 from streamrec.store.writer import write
-from streamrec.validation import Rejection, validate
 
 
 class IngestResult(NamedTuple):

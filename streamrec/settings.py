@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from streamrec.errors import InvalidArgument
-from streamrec.events import DAY_SECONDS
+from streamrec.events.kinds import DAY_SECONDS
 
 STRATEGIES = ("blend", "hot", "keywords", "voters", "attributes")
 MAX_FEED_DEPTH = 1_000

@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 from tests.servers import ROOT
 
 LAYERS = [
-    {"errors", "events", "precedence", "settings", "validation"},
+    {"errors", "events", "settings"},
     {"ranking"},
     {"store"},
     {"streaming"},

@@ -12,11 +12,11 @@ import msgspec
 from tqdm import tqdm
 
 from streamrec.cli.terminal import feed_text, printable
-from streamrec.events import DAY_SECONDS, KINDS_BY_TOPIC, Event, Vote
+from streamrec.events.kinds import DAY_SECONDS, KINDS_BY_TOPIC, Event, Vote
 from streamrec.inlet import open_inlet
 from streamrec.metrics import new_registry
 from streamrec.pages import feed_page
-from streamrec.sources.shift import latest_time, shift
+from streamrec.sources.files.shift import latest_time, shift
 from streamrec.sources.simulated import SimulatedSite
 from streamrec.store import Store
 from streamrec.store.mirror import Mirror

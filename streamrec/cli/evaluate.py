@@ -13,7 +13,7 @@ from typing import Any
 
 from streamrec.cli.files import add_file_arguments, read_events
 from streamrec.errors import InvalidArgument, StreamrecError
-from streamrec.events import DAY_SECONDS, Event
+from streamrec.events.kinds import DAY_SECONDS, Event
 from streamrec.settings import Settings, Windows, check_range
 
 _UNITS = {"s": 1, "m": 60, "h": 3_600, "d": DAY_SECONDS}
@@ -63,7 +63,7 @@ def _seconds(text: str) -> float:
 
 
 def _evaluate_once(options: Namespace, settings: Settings) -> None:
-    from streamrec.evaluation.stored import stored_events
+    from streamrec.evaluation.replay.stored import stored_events
     from streamrec.inlet import open_inlet
     from streamrec.store.status import add_evaluation
 
@@ -76,7 +76,7 @@ def _evaluate_once(options: Namespace, settings: Settings) -> None:
         result["evaluated_at"] = round(time.time(), 3)
         print(json.dumps(result) if options.json else text, flush=True)
         if options.report:
-            from streamrec.evaluation.report import render_report
+            from streamrec.evaluation.report.page import render_report
 
             options.report.write_text(render_report(result), encoding="utf-8")
         if options.publish or options.every:
@@ -90,12 +90,12 @@ def _measure(
     options: Namespace, events: Iterable[Event], windows: Windows, clusters: int
 ) -> tuple[dict[str, Any], str]:
     if options.protocol == "paper":
-        from streamrec.evaluation.paper import evaluate_paper, paper_text
+        from streamrec.evaluation.paper.protocol import evaluate_paper, paper_text
 
         return (result := evaluate_paper(events, seed=options.seed)), paper_text(result)
-    from streamrec.evaluation.replay import Setup, evaluate_replay
-    from streamrec.evaluation.scores import replay_text
-    from streamrec.evaluation.timeline import Timeline
+    from streamrec.evaluation.replay.protocol import Setup, evaluate_replay
+    from streamrec.evaluation.replay.scores import replay_text
+    from streamrec.evaluation.replay.timeline import Timeline
 
     setup = Setup(windows=windows, clusters=clusters)
     return (result := evaluate_replay(Timeline.of(events), setup)), replay_text(result)

@@ -11,11 +11,11 @@ from zoneinfo import ZoneInfo
 from tqdm import tqdm
 
 from streamrec.errors import InvalidArgument
-from streamrec.events import Event
-from streamrec.sources.columns import FIELDS
-from streamrec.sources.fields import Reading
-from streamrec.sources.files import EventFile
-from streamrec.sources.lines import STANDARD_INPUT, File
+from streamrec.events.kinds import Event
+from streamrec.sources.files.columns import FIELDS
+from streamrec.sources.files.fields import Reading
+from streamrec.sources.files.lines import STANDARD_INPUT, File
+from streamrec.sources.files.reader import EventFile
 
 
 def add_file_arguments(

@@ -12,13 +12,13 @@ import msgspec
 from streamrec.cli.files import add_file_arguments, event_files
 from streamrec.cli.service import exit_quietly_on_sigterm
 from streamrec.errors import InvalidArgument, LogError, SourceError, StoreUnavailable
-from streamrec.events import Vote
+from streamrec.events.kinds import Vote
 from streamrec.inlet import Inlet, open_inlet
 from streamrec.settings import Settings, check_range
-from streamrec.sources import reddit_api
-from streamrec.sources.reddit_api import Credentials, RedditClient, RedditRefused, RedditUnavailable
-from streamrec.sources.reddit_follow import Place, poll
-from streamrec.sources.reddit_hydrate import hydrate
+from streamrec.sources.reddit import api
+from streamrec.sources.reddit.api import Credentials, RedditClient, RedditRefused, RedditUnavailable
+from streamrec.sources.reddit.follow import Place, poll
+from streamrec.sources.reddit.hydrate import hydrate
 
 _VARIABLES = [f"STREAMREC_REDDIT_{name}" for name in ("CLIENT_ID", "CLIENT_SECRET", "USERNAME")]
 
@@ -28,10 +28,8 @@ logger = logging.getLogger(__name__)
 def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = f"Credentials come from {', '.join(_VARIABLES)}."
     parser.add_argument("action", choices=("follow", "hydrate"))
-    parser.add_argument("--api-url", default=reddit_api.API_URL, metavar="URL", help="of the API")
-    parser.add_argument(
-        "--token-url", default=reddit_api.TOKEN_URL, metavar="URL", help="of tokens"
-    )
+    parser.add_argument("--api-url", default=api.API_URL, metavar="URL", help="of the API")
+    parser.add_argument("--token-url", default=api.TOKEN_URL, metavar="URL", help="of tokens")
     follow = parser.add_argument_group("follow", "Send subreddits' new posts and removals.")
     follow.add_argument("subreddits", nargs="*", metavar="SUBREDDIT", help="right after follow")
     follow.add_argument("--once", action="store_true", help="poll each subreddit once, and exit")

@@ -11,7 +11,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from streamrec.cli.service import exit_quietly_on_sigterm
-from streamrec.events import DAY_SECONDS, Event, Post, Vote
+from streamrec.events.kinds import DAY_SECONDS, Event, Post, Vote
 from streamrec.inlet import open_inlet
 from streamrec.settings import Settings, check_range
 from streamrec.sources.simulated import SimulatedSite

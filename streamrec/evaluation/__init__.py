@@ -1,1 +1,4 @@
-"""Offline measurement: the time-ordered replay, the paper's protocol and the report."""
+"""Offline measurement of the feeds.
+
+It may import `streaming` and all below it.
+"""

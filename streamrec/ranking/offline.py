@@ -4,7 +4,7 @@ import secrets
 from collections import deque
 from collections.abc import Sequence
 
-from streamrec.events import Post, Vote
+from streamrec.events.kinds import Post, Vote
 from streamrec.ranking.ranker import Ranker
 from streamrec.ranking.records import (
     NOBODY,

@@ -8,8 +8,8 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import msgspec
 
-from streamrec.events import Post, PostDeleted, Preferences
-from streamrec.precedence import precedence
+from streamrec.events.kinds import Post, PostDeleted, Preferences
+from streamrec.events.precedence import precedence
 from streamrec.ranking.keywords import title_terms, wording
 
 VOTE_ENTRY = struct.Struct("<8sdb")

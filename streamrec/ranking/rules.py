@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamrec.events import NO_TIME
+from streamrec.events.kinds import NO_TIME
 from streamrec.ranking.ledger import is_hidden
 from streamrec.ranking.policy import FREE_PLACES, LEAST_RATE, SUBSCRIPTION_BONUS
 from streamrec.ranking.reasons import Reason

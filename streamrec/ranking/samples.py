@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamrec.events import NO_TIME
+from streamrec.events.kinds import NO_TIME
 from streamrec.ranking import columns
 from streamrec.ranking.ledger import credit, is_hidden, link_entry
 from streamrec.ranking.network import Samples

@@ -1,6 +1,6 @@
 """Compiles or loads every loop, so that no feed has to wait for that."""
 
-from streamrec.events import Post, Vote
+from streamrec.events.kinds import Post, Vote
 from streamrec.ranking.explore import similar_posts
 from streamrec.ranking.offline import OfflineSite
 from streamrec.ranking.records import PreferencesRecord

@@ -1,1 +1,4 @@
-"""Where events come from: files, Reddit and the simulated site."""
+"""Where events come from, other than producers.
+
+It may import `streaming` and all below it.
+"""

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from importlib.resources import files
 from typing import NamedTuple
 
-from streamrec.events import Event, Post, Vote
+from streamrec.events.kinds import Event, Post, Vote
 
 _TOPICS = tomllib.loads((files("streamrec.sources") / "simulated.toml").read_text("utf-8"))
 _ENDINGS = ("", "", "", " (with photos)", ", part two", ": lessons learned", " [long read]")

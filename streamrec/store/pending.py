@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import count, filterfalse
 
-from streamrec.events import Event, Post, Vote
+from streamrec.events.kinds import Event, Post, Vote
+from streamrec.events.validation import Rejection
 from streamrec.store.base import Store
 from streamrec.store.connection import redis_errors
-from streamrec.validation import Rejection
 
 
 def screen_pending(

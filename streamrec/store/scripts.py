@@ -4,7 +4,7 @@ import re
 from functools import cache
 from importlib.resources import files
 
-from streamrec.precedence import VOTE_TIES
+from streamrec.events.precedence import VOTE_TIES
 from streamrec.ranking import policy
 from streamrec.ranking.hot import EPOCH, SCORE_PER_HOUR, SECONDS_PER_POINT
 from streamrec.ranking.reasons import WORDS, Reason

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from streamrec.errors import StoreUnavailable
-from streamrec.events import Event, Post, PostDeleted, Preferences, Seen, Vote, is_too_old
+from streamrec.events.kinds import Event, Post, PostDeleted, Preferences, Seen, Vote, is_too_old
 from streamrec.ranking.records import VOTE_ENTRY, describe_post, describe_preferences, user_hasher
 from streamrec.store.base import Store
 

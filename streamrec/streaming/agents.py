@@ -7,7 +7,7 @@ from typing import Any
 import faust
 import mode
 
-from streamrec.events import KINDS_BY_TOPIC
+from streamrec.events.kinds import KINDS_BY_TOPIC
 from streamrec.streaming.batches import Batch
 
 Submit = Callable[[Batch], Awaitable[None]]

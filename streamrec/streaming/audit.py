@@ -7,7 +7,7 @@ import time
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
 from streamrec.errors import LogError
-from streamrec.events import KINDS_BY_TOPIC
+from streamrec.events.kinds import KINDS_BY_TOPIC
 from streamrec.store import Store, progress
 
 logger = logging.getLogger(__name__)

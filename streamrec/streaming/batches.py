@@ -8,9 +8,9 @@ from typing import NamedTuple, Protocol
 
 import msgspec
 
-from streamrec.events import Event
+from streamrec.events.kinds import Event
+from streamrec.events.validation import Rejection, decode_message
 from streamrec.store.writer import Offsets
-from streamrec.validation import Rejection, decode_message
 
 _MOST_KEPT_BYTES = 100_000
 

@@ -12,11 +12,11 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
 from streamrec.errors import LogError
-from streamrec.events import KINDS_BY_TOPIC, Event, Post, PostDeleted
+from streamrec.events.kinds import KINDS_BY_TOPIC, Event, Post, PostDeleted
+from streamrec.events.validation import Rejection, validate
 from streamrec.settings import Settings
 from streamrec.streaming.connection import METADATA_AGE_MS, client_options
 from streamrec.streaming.topics import ensure_topics
-from streamrec.validation import Rejection, validate
 
 Record = tuple[str, bytes | None, bytes | None]
 """A topic's full name, a key and a value."""

@@ -12,7 +12,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRebalanceListen
 from aiokafka.errors import KafkaError, NoOffsetForPartitionError
 
 from streamrec.errors import LogError, StoreUnavailable
-from streamrec.events import KINDS_BY_TOPIC
+from streamrec.events.kinds import KINDS_BY_TOPIC
 from streamrec.store import Store, progress
 from streamrec.store.writer import NO_OFFSET, Rewound
 from streamrec.streaming.agents import Submit

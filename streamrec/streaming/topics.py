@@ -9,7 +9,7 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
 
 from streamrec.errors import LogError
-from streamrec.events import DAY_SECONDS, KINDS_BY_TOPIC
+from streamrec.events.kinds import DAY_SECONDS, KINDS_BY_TOPIC
 from streamrec.settings import Settings, Windows
 from streamrec.streaming.connection import client_options, diagnose
 

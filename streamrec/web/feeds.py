@@ -8,11 +8,11 @@ from starlette.concurrency import run_in_threadpool
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from streamrec.errors import InvalidEvent
-from streamrec.events import is_too_old
+from streamrec.events.kinds import is_too_old
+from streamrec.events.validation import MAX_MESSAGE_BYTES, decode_message
 from streamrec.pages import CURSOR_PATTERN, Page, feed_page
 from streamrec.settings import MAX_FEED_DEPTH, STRATEGIES
 from streamrec.store.lookups import read_active_users, read_preferences
-from streamrec.validation import MAX_MESSAGE_BYTES, decode_message
 from streamrec.web.backend import Backend
 from streamrec.web.schemas import Events, Receipt, Refusal, UserPreferences, answers, content, reply
 

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from fastapi import Response
 
-from streamrec.events import Event
+from streamrec.events.kinds import Event
 from streamrec.pages import Page, PageItem
 from streamrec.store.status import Status
 

@@ -1,0 +1,4 @@
+"""A result as one HTML page.
+
+It may import both protocols.
+"""

@@ -1,0 +1,114 @@
+"""An evaluation's result as one HTML page that loads nothing and runs no script."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from html import escape
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+from streamrec.evaluation.paper import tables
+from streamrec.evaluation.replay.scores import METRICS
+from streamrec.evaluation.report.plots import feed_scores, q_scores
+
+_REPLAY_NOTE = (
+    "Votes are replayed in time order, and each request asks whether a feed had the post that the "
+    "user upvoted next among its first 10. Margins are 95% intervals. The highest value of each "
+    "metric is in blue; a lead smaller than the margins may be chance."
+)
+
+
+def render_report(result: dict[str, Any]) -> str:
+    """The page for a replay or for the paper's protocol."""
+    parts = _paper(result) if result["protocol"] == "paper" else _replay(result)
+    page = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    return Template(page).substitute(body="\n".join(parts))
+
+
+def _replay(result: dict[str, Any]) -> Iterator[str]:
+    when = datetime.fromtimestamp(result["evaluated_at"], UTC)
+    yield _text("h2", "Replay")
+    yield _text(
+        "p",
+        f"{result['requests']:,} requests from {result['votes']:,} votes on "
+        f"{result['posts']:,} posts, evaluated {when:%Y-%m-%d %H:%M} UTC.",
+    )
+    yield _text("p", _REPLAY_NOTE)
+    for name, group in result["groups"].items():
+        yield _section(name.capitalize(), *_group(group))
+
+
+def _group(group: dict[str, Any]) -> Iterator[str]:
+    if not group["feeds"]:
+        yield _text("p", f"Too few requests to score: {group['requests']:,}.")
+        return
+    feeds = dict(sorted(group["feeds"].items(), key=lambda feed: -feed[1]["ndcg"]["value"]))
+    best = {metric: max(feed[metric]["value"] for feed in feeds.values()) for metric in METRICS}
+    rows = [
+        _text("th", name)
+        + "".join(
+            _cell(
+                f"{feed[metric]['value']:.3f} ± {feed[metric]['margin']:.3f}",
+                strong=feed[metric]["value"] == best[metric],
+            )
+            for metric in METRICS
+        )
+        for name, feed in feeds.items()
+    ]
+    yield _text("p", f"{group['requests']:,} requests.")
+    yield _figure(feed_scores(feeds), "Each feed's scores, as in the table below")
+    yield _table([_headings(["Feed", *METRICS.values()])], rows)
+
+
+def _paper(result: dict[str, Any]) -> Iterator[str]:
+    yield _text("h2", "The paper's protocol")
+    yield _text("p", tables.overview(result))
+    plot = _figure(q_scores(result["approaches"]), "Q against k, as in the tables below")
+    yield _section("Q-score against the number of clusters", plot)
+    for name, approach in result["approaches"].items():
+        yield _section(tables.TITLES[name], *_approach(approach))
+    yield _section("Reading the tables", *(_text("p", note) for note in tables.NOTES))
+
+
+def _approach(approach: dict[str, Any]) -> Iterator[str]:
+    yield _text("p", tables.caption(approach))
+    if "results" not in approach:
+        return
+    groups = tables.COLUMN_GROUPS
+    names = [name for group in groups.values() for name in group]
+    spans = "".join(
+        f'<th colspan="{len(group)}">{escape(title)}</th>' if title else "<td></td>"
+        for title, group in groups.items()
+    )
+    rows = [
+        _text("th", k)
+        + "".join(_cell(cell, strong=at == names.index("Q")) for at, cell in enumerate(cells, 1))
+        for k, *cells in tables.cells(approach)
+    ]
+    yield _table([spans, _headings(names)], rows)
+    yield from (_text("p", note) for note in tables.misprints(approach))
+
+
+def _text(tag: str, text: str) -> str:
+    return f"<{tag}>{escape(text)}</{tag}>"
+
+
+def _cell(text: str, *, strong: bool) -> str:
+    return f'<td class="strong">{escape(text)}</td>' if strong else _text("td", text)
+
+
+def _headings(names: list[str]) -> str:
+    return "".join(_text("th", name) for name in names)
+
+
+def _table(head: list[str], body: list[str]) -> str:
+    thead, tbody = ("\n".join(f"<tr>{row}</tr>" for row in rows) for rows in (head, body))
+    return f'<div class="table"><table><thead>{thead}</thead><tbody>{tbody}</tbody></table></div>'
+
+
+def _figure(svg: str, description: str) -> str:
+    return f'<figure role="img" aria-label="{escape(description)}">{svg}</figure>'
+
+
+def _section(title: str, *parts: str) -> str:
+    return "\n".join(["<section>", _text("h3", title), *parts, "</section>"])

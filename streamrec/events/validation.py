@@ -1,0 +1,217 @@
+"""The edge: JSON or objects in, valid events and reasons for the rest out."""
+
+import json
+import re
+import reprlib
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import msgspec
+
+from streamrec.errors import InvalidEvent
+from streamrec.events.kinds import KINDS_BY_TOPIC, Event, Post, Vote
+
+MAX_MESSAGE_BYTES = 1_000_000
+MAX_EVENTS_PER_MESSAGE = 10_000
+MAX_NESTING = 32
+MAX_SKEW_SECONDS = 600
+
+_MILLISECONDS_FROM = 1e11
+_UNIX_SECONDS = re.compile(r"[0-9]{9,}(\.[0-9]+)?")
+_ID_FIELDS = ("user_id", "post_id", "author", "community")
+_TIME_FIELDS = ("timestamp", "created_at", "updated_at")
+_ID_LISTS = ("post_ids", "subscribed_communities", "muted_communities")
+_decode_vote = msgspec.json.Decoder(Vote).decode
+
+
+class Rejection(NamedTuple):
+    """An event that was refused, its place in the batch, and why."""
+
+    event: Any
+    reason: str
+    position: int = 0
+
+
+class _Schema:
+    """One kind of event, with its fields sorted by how their spellings are normalised."""
+
+    def __init__(self, kind: type[Event]) -> None:
+        fields = msgspec.structs.fields(kind)
+        self.kind = kind
+        self.names = {field.name for field in fields} | {"type"}
+        self.optional = [field.name for field in fields if not field.required]
+        self.ids = [name for name in _ID_FIELDS if name in self.names]
+        self.times = [name for name in _TIME_FIELDS if name in self.names]
+        self.id_lists = [name for name in _ID_LISTS if name in self.names]
+
+
+_SCHEMAS: dict[str | None, dict[str | None, _Schema]] = {None: {}}
+for _topic, _kinds in KINDS_BY_TOPIC.items():
+    _tagged: dict[str | None, _Schema] = {str(k.__struct_config__.tag): _Schema(k) for k in _kinds}
+    _SCHEMAS[_topic] = _tagged | {None: _Schema(_kinds[0])}
+    _SCHEMAS[None] |= _tagged
+
+
+def parse_time(text: str) -> float:
+    """Read Unix seconds or ISO 8601. A time with no offset is in UTC.
+
+    >>> parse_time("2023-11-14T22:13:20.5Z")
+    1700000000.5
+    """
+    if _UNIX_SECONDS.fullmatch(text):
+        return float(text)
+    moment = datetime.fromisoformat(text)
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def parse_event(fields: Any, topic: str | None, now: float) -> Event:
+    """Validate one decoded JSON value, which it may change. With no topic, `type` is required."""
+    schema = _schema_of(fields, topic)
+    if not fields.keys() <= schema.names:
+        _check_nesting([fields[name] for name in fields.keys() - schema.names])
+    for name in schema.optional:
+        if fields.get(name, 0) in (None, ""):
+            del fields[name]
+    for name in schema.ids:
+        if type(fields.get(name)) is int:
+            fields[name] = str(fields[name])
+    for name in schema.id_lists:
+        if type(fields.get(name)) is list:
+            fields[name] = [str(id_) if type(id_) is int else id_ for id_ in fields[name]]
+    for name in schema.times:
+        if name in fields:
+            fields[name] = _checked_time(name, fields[name], now)
+    try:
+        event = msgspec.convert(fields, schema.kind)
+    except msgspec.ValidationError as error:
+        raise InvalidEvent(_explain(error, fields)) from None
+    if type(event) is Post and event.subscribers_only and not event.community:
+        raise InvalidEvent("subscribers_only: the post needs a community to have subscribers")
+    return event
+
+
+def decode_message(
+    message: bytes | None, topic: str | None, now: float
+) -> tuple[list[Event], list[Rejection]]:
+    """Read one JSON event or an array of them. A bad event costs none of its neighbours."""
+    if topic == "votes" and (vote := _tidy_vote(message, now)):
+        return [vote], []
+    try:
+        parts = _split(message)
+    except InvalidEvent as error:
+        return [], [Rejection(message, str(error))]
+    events, rejected = [], []
+    for position, part in enumerate(parts):
+        try:
+            events.append(parse_event(_load(part), topic, now))
+        except InvalidEvent as error:
+            rejected.append(Rejection(part, str(error), position))
+    return events, rejected
+
+
+def validate(candidates: Iterable[Any], now: float) -> tuple[list[Event], list[Rejection]]:
+    """Check event objects, or dictionaries with a `type`, by the same rules as their JSON."""
+    events, rejected = [], []
+    for position, candidate in enumerate(candidates):
+        try:
+            message = msgspec.json.encode(candidate, enc_hook=_plain)
+            events.append(parse_event(_load(message), None, now))
+        except (InvalidEvent, TypeError, UnicodeError, RecursionError) as error:
+            rejected.append(Rejection(candidate, str(error), position))
+    return events, rejected
+
+
+def _tidy_vote(message: bytes | None, now: float) -> Vote | None:
+    """A vote that needs no normalising, which most do not. This is four times as fast."""
+    if not message or len(message) > 1_000 or message.count(b"{") > 1 or b"[" in message:
+        return None
+    try:
+        vote = _decode_vote(message.decode())
+    except ValueError:
+        return None
+    return vote if vote.timestamp <= now + MAX_SKEW_SECONDS else None
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's scalars and arrays, which is what a DataFrame yields."""
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"a {type(value).__name__} cannot be part of an event")
+    return value.tolist()
+
+
+def _load(message: bytes | None, decode: Callable[[bytes], Any] = msgspec.json.decode) -> Any:
+    if not message:
+        raise InvalidEvent("the message is empty or null; send a JSON object or an array of them")
+    if len(message) > MAX_MESSAGE_BYTES:
+        raise InvalidEvent(f"the message is over the limit of {MAX_MESSAGE_BYTES:,} bytes")
+    try:
+        return decode(message)
+    except RecursionError:
+        raise InvalidEvent(f"the JSON is nested over {MAX_NESTING} levels deep") from None
+    except (msgspec.DecodeError, ValueError) as error:
+        raise InvalidEvent(f"not valid JSON: {error}") from None
+
+
+def _split(message: bytes | None) -> list[bytes | None]:
+    """The bytes of each event."""
+    if not message or not message.lstrip().startswith(b"["):
+        return [message]
+    parts: list[bytes | None] = _load(message, _elements)
+    if len(parts) > MAX_EVENTS_PER_MESSAGE:
+        raise InvalidEvent(f"the array is over the limit of {MAX_EVENTS_PER_MESSAGE:,} events")
+    return parts
+
+
+def _elements(array: bytes) -> list[bytes]:
+    try:
+        return list(map(bytes, msgspec.json.decode(array, type=list[msgspec.Raw])))
+    except msgspec.DecodeError:  # a NaN or half an emoji must cost only the event that holds it
+        values = json.loads(array.decode(errors="surrogateescape"))
+        return [json.dumps(value).encode() for value in values]
+
+
+def _schema_of(fields: Any, topic: str | None) -> _Schema:
+    if type(fields) is not dict:
+        raise InvalidEvent(f"an event is a JSON object, not {reprlib.repr(fields)}")
+    try:
+        return _SCHEMAS[topic][fields.get("type")]
+    except (KeyError, TypeError):
+        tags = ", ".join(tag for tag in _SCHEMAS[topic] if tag)
+        raise InvalidEvent(f"type: {reprlib.repr(fields.get('type'))} is none of {tags}") from None
+
+
+def _check_nesting(values: list[Any]) -> None:
+    for _ in range(MAX_NESTING):
+        nested = (v.values() if type(v) is dict else v for v in values if type(v) in (dict, list))
+        values = [inner for outer in nested for inner in outer]
+        if not values:
+            return
+    raise InvalidEvent(f"the JSON is nested over {MAX_NESTING} levels deep")
+
+
+def _checked_time(name: str, value: Any, now: float) -> Any:
+    if type(value) is str:
+        try:
+            value = parse_time(value)
+        except (ValueError, OverflowError):
+            shown = reprlib.repr(value)
+            raise InvalidEvent(f"{name}: {shown} is neither Unix seconds nor ISO 8601") from None
+    if type(value) in (float, int) and value > now + MAX_SKEW_SECONDS:
+        if value >= _MILLISECONDS_FROM:
+            shown = reprlib.repr(value)
+            raise InvalidEvent(f"{name}: {shown} looks like milliseconds; send Unix seconds")
+        raise InvalidEvent(
+            f"{name}: {value} is {value - now:,.0f} seconds in the future; check the sender's clock"
+        )
+    return value
+
+
+def _explain(error: msgspec.ValidationError, fields: dict[str, Any]) -> str:
+    problem, _, path = str(error).rpartition(" - at `")
+    name = re.search(r"\$\.(\w+)", path)
+    if not problem or not name:
+        return str(error)
+    if name[1] == "value":
+        problem = "expected 1, -1, or 0 to undo"
+    return f"{name[1]}: {reprlib.repr(fields.get(name[1]))} is not allowed: {problem[:200]}"

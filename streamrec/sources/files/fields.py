@@ -1,0 +1,138 @@
+"""A row's cells as an event's fields, whether streamrec, Reddit or Lemmy wrote them."""
+
+import re
+import reprlib
+import unicodedata
+from dataclasses import dataclass
+from datetime import UTC, tzinfo
+from typing import Any, get_args
+
+from streamrec.errors import InvalidEvent
+from streamrec.events.kinds import NO_TIME, Event
+from streamrec.sources.files.columns import REQUIRED, Layout
+from streamrec.sources.files.times import read_time
+
+Fields = dict[str, Any]
+
+_NULLS = (None, "", "\\N", "NULL")
+_NOBODY = "[deleted]"
+_TYPES = [kind.__struct_config__.tag for kind in get_args(Event)]
+_VOTES = {
+    spelling: value
+    for value, spellings in {
+        1: "1 up upvote upvoted like",
+        -1: "-1 −1 down downvote downvoted dislike",
+        0: "0 undo",
+    }.items()
+    for spelling in spellings.split()
+}
+_WHOLE_VOTE = re.compile(r"[+-]?[01](\.0{1,2})?(e[+-]?0+)?")
+_FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
+_FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """What a file cannot say about itself."""
+
+    encoding: str = "utf-8-sig"
+    columns: tuple[tuple[str, str], ...] = ()
+    date_order: str | None = None
+    time_zone: tzinfo = UTC
+    comments_as_upvotes: bool = False
+
+
+def vote_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields | None:
+    """None for a row that is nobody's vote."""
+    user, post = cells.get("user_id"), cells.get("post_id")
+    if user == _NOBODY or (user in _NULLS and layout.has_comments):
+        return None
+    if reading.comments_as_upvotes:
+        if user == "AutoModerator" or _flag(cells, "is_submitter"):
+            return None
+        value = 1
+    elif "value" in cells:
+        value = _vote(cells["value"])
+    elif "vote_is_upvote" in cells:
+        if cells["vote_is_upvote"] in _NULLS:  # Lemmy: the post was read or saved, not voted on
+            return None
+        value = 1 if _flag(cells, "vote_is_upvote") else -1
+    else:
+        raise InvalidEvent("value is missing")
+    if user in _NULLS or post in _NULLS:
+        raise InvalidEvent(f"{'user_id' if user in _NULLS else 'post_id'} is missing")
+    if layout.has_reddit_links and type(post) is str:
+        post = post.removeprefix("t3_")
+    timestamp = _time(cells, "timestamp", reading) or NO_TIME
+    fields = {"user_id": user, "post_id": post, "value": value, "timestamp": timestamp}
+    if cells.get("type") in _TYPES:
+        fields["type"] = cells["type"]
+    return fields
+
+
+def post_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields:
+    """A post, or its deletion. That is dated like the post if need be, and so wins the tie."""
+    fields = {
+        name: value
+        for name in ("post_id", "community", "domain", "url", "author")
+        if (value := cells.get(name)) not in _NULLS
+    }
+    for name in ("created_at", "updated_at"):
+        if seconds := _time(cells, name, reading):
+            fields[name] = seconds
+    deleted_at = _time(cells, "deleted_at", reading)
+    if deleted_at or _is_gone(cells):
+        times = (_time(cells, "timestamp", reading), fields.get("created_at"))
+        known = filter(None, (deleted_at, fields.get("updated_at"), *times))
+        timestamp = max(known, default=None)
+        return {"type": "post_deleted", "post_id": fields.get("post_id"), "timestamp": timestamp}
+    if cells.get("title") not in (None, ""):
+        fields["title"] = cells["title"]
+    for name in ("title", "community"):
+        if type(fields.get(name)) is str:
+            fields[name] = unicodedata.normalize("NFC", fields[name]).replace("\xa0", " ").strip()
+    for name in REQUIRED["posts"]:
+        if name not in fields:
+            raise InvalidEvent(f"{name} is missing")
+    if fields.get("author") == _NOBODY:
+        del fields["author"]
+    if cells.get("type") in _TYPES:
+        fields["type"] = cells["type"]
+    fields["subscribers_only"] = _flag(cells, "subscribers_only")
+    return fields
+
+
+def _is_gone(cells: Fields) -> bool:
+    return (
+        str(cells.get("type")).lower() == "post_deleted"
+        or cells.get("removed_by_category") not in _NULLS
+        or _flag(cells, "deleted")
+        or _flag(cells, "removed")
+    )
+
+
+def _vote(value: Any) -> int:
+    text = str(value).lower()
+    if text in _VOTES:
+        return _VOTES[text]
+    if _WHOLE_VOTE.fullmatch(text):
+        return int(float(text))
+    raise InvalidEvent(f"value: {reprlib.repr(value)} is none of 1, -1, 0, up and down")
+
+
+def _flag(cells: Fields, name: str) -> bool:
+    value = cells.get(name)
+    try:
+        return value not in _NULLS and _FLAGS[str(value).lower()]
+    except KeyError:
+        raise InvalidEvent(f"{name}: {reprlib.repr(value)} is neither true nor false") from None
+
+
+def _time(cells: Fields, name: str, reading: Reading) -> float | None:
+    value = cells.get(name)
+    if value in _NULLS:
+        return None
+    try:
+        return read_time(value, reading.date_order, reading.time_zone)
+    except ValueError as error:
+        raise InvalidEvent(f"{name}: {reprlib.repr(value)} {error}") from None

@@ -1,0 +1,4 @@
+"""Reddit's API.
+
+It may import `sources.files`, to read a submission as its dumps are read.
+"""
