@@ -15,8 +15,8 @@ from benchmarks.data import gain, ndcg, read_timeline
 from streamrec import Recommender
 from streamrec.evaluation.replay.protocol import REQUESTS
 from streamrec.events.kinds import DAY_SECONDS
+from streamrec.pipeline.refresh import refresh_feeds, release
 from streamrec.settings import Settings
-from streamrec.store.outbox import refresh_feeds, release
 
 EVENT, REFRESH, REQUEST = "event", "refresh", "request"
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from benchmarks.data import gain, ndcg, read_timeline
 from streamrec.evaluation.replay.protocol import REQUESTS, Setup, predict
+from streamrec.learning.samples import draw_samples
 from streamrec.ranking import columns, training
-from streamrec.ranking.network import Weights
-from streamrec.ranking.samples import draw_samples
+from streamrec.ranking.weights import Weights
 
 
 def gains(timeline, without=(), weights=None):

@@ -10,7 +10,13 @@ from itertools import islice
 import redis
 from confluent_kafka.admin import NewPartitions
 
-from tests.model import count_differences, expected_state, random_events, stored_state
+from tests.model import (
+    count_differences,
+    expected_state,
+    random_events,
+    stored_state,
+    tallies_that_differ,
+)
 from tests.servers import eventually
 from tests.stack import TOPICS
 
@@ -47,7 +53,10 @@ class Trial:
         assert all(worker.child.poll() is None for worker in self.workers)
         expected = expected_state(self.sent, self.now)
         stored = stored_state(self.stack.redis, self.stack.prefix)
-        return count_differences(expected, stored) + len(self._wrong_feeds(expected["ledger"]))
+        wrong = tallies_that_differ(self.stack.redis, expected["ledger"], self.stack.prefix)
+        return count_differences(expected, stored) + len(
+            wrong + self._wrong_feeds(expected["ledger"])
+        )
 
     def _load(self, done):
         stack = self.stack

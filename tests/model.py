@@ -6,6 +6,7 @@ import struct
 from collections import Counter, defaultdict
 
 LIVE_SECONDS = 7 * 86_400
+HALF_LIVES = (900, 7_200, 43_200, 259_200)
 
 
 def expected_state(events, now):
@@ -54,9 +55,10 @@ def stored_state(client, prefix="streamrec"):
         return zip((key.decode()[len(prefix) + 1 :] for key in keys), reads.execute(), strict=True)
 
     ledger = {
-        (key.removeprefix("votes:"), user.decode()): struct.unpack("<db", entry[8:])
-        for key, entries in each("votes:*", lambda reads, key: reads.hgetall(key))
-        for user, entry in entries.items()
+        (field[1:].decode(), key.removeprefix("ledger:")): struct.unpack("<db", entry)
+        for key, entries in each("ledger:*", lambda reads, key: reads.hgetall(key))
+        for field, entry in entries.items()
+        if field.startswith(b"v")
     }
     hot = {
         key: {post.decode(): score for post, score in members}
@@ -66,6 +68,23 @@ def stored_state(client, prefix="streamrec"):
     }
     net = {post.decode(): int(n) for post, n in client.hgetall(f"{prefix}:net").items()}
     return {"ledger": ledger, "net": net, "hot": hot}
+
+
+def tallies_that_differ(client, ledger, prefix="streamrec"):
+    """The posts whose stored counts or trends are not the sums of the ledger's votes."""
+    votes, wrong = defaultdict(list), []
+    for (post_id, _), (time, value) in ledger.items():
+        if value:
+            votes[post_id].append((time, value))
+    stored = {post.decode(): tally for post, tally in client.hgetall(f"{prefix}:tallies").items()}
+    for post_id in votes.keys() | stored.keys():
+        ups, downs, at, *trends = struct.unpack("<iiddddd", stored.get(post_id, bytes(48)))
+        values = [value for _, value in votes[post_id]]
+        sums = [sum(v * 0.5 ** ((at - t) / life) for t, v in votes[post_id]) for life in HALF_LIVES]
+        is_close = all(abs(a - b) < 1e-6 for a, b in zip(trends, sums, strict=True))
+        if (ups, downs) != (values.count(1), values.count(-1)) or not (values and is_close):
+            wrong.append(post_id)
+    return wrong
 
 
 def count_differences(expected, stored):

@@ -39,6 +39,16 @@ class Site:
         key = f"streamrec:feed:{user}"
         return json.loads(self.redis.fcall("streamrec_feed", 1, key, limit, cursor or "", self.now))
 
+    @property
+    def copy(self):
+        """The library's copy in memory, up to date."""
+        mirror = self.recommender._pipeline.mirror
+        mirror.catch_up(self.now)
+        return mirror.copy
+
+    def meta(self, field):
+        return int(self.redis.hget("streamrec:meta", field) or 0)
+
     def net(self, post_id):
         return int(self.redis.hget("streamrec:net", post_id) or 0)
 

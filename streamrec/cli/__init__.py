@@ -20,6 +20,7 @@ COMMANDS = {
     "reddit": "fetch posts from Reddit's API",
     "simulate": "send a simulated site's posts and votes to Kafka or the embedded store",
     "status": "print lag, counts and health",
+    "windows": "print or change how long posts are recommended and kept",
 }
 _MODULES = {"import": "import_"}
 

@@ -39,5 +39,7 @@ def run(options: Namespace, settings: Settings) -> int:
     )
     opens_page = not options.no_browser and sys.stdout.isatty()
     run_service(
-        settings, lambda store: demo.run(store, None if options.once else options.port, opens_page)
+        settings,
+        lambda store: demo.run(store, None if options.once else options.port, opens_page),
+        demo.clock,
     )

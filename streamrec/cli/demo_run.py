@@ -13,14 +13,14 @@ from tqdm import tqdm
 
 from streamrec.cli.terminal import feed_text, printable
 from streamrec.events.kinds import DAY_SECONDS, KINDS_BY_TOPIC, Event, Vote
-from streamrec.inlet import open_inlet
-from streamrec.metrics import new_registry
-from streamrec.pages import feed_page
+from streamrec.monitoring.metrics import new_registry
+from streamrec.pipeline.jobs import Pipeline
+from streamrec.pipeline.pages import feed_page
 from streamrec.sources.files.shift import latest_time, shift
 from streamrec.sources.simulated import SimulatedSite
 from streamrec.store import Store
-from streamrec.store.mirror import Mirror
 from streamrec.streaming.batches import Batch, LocalMessage
+from streamrec.streaming.inlet import open_inlet
 from streamrec.streaming.worker import Worker
 
 _SIMULATED_DAYS = 3
@@ -46,8 +46,8 @@ class Demo:
 
     async def run(self, store: Store, port: int | None, opens_page: bool) -> None:
         """Replay, and print feeds. With a port, go on to serve the page."""
-        self._mirror, registry = Mirror(store), new_registry(store)
-        self._worker = Worker(self._mirror, registry, self.clock)
+        self._pipeline, registry = Pipeline(store), new_registry(store)
+        self._worker = Worker(self._pipeline, registry)
         async with self._worker.running():
             await self._replay()
             for user in self._users:
@@ -64,9 +64,7 @@ class Demo:
                 asyncio.get_running_loop().run_in_executor(None, webbrowser.open, address)
             notice = "Simulated site: it shows the product, not its quality" if self._site else None
             with open_inlet(store.settings, store) as inlet:
-                backend = Backend(
-                    self._mirror, inlet, registry, self._worker.health, self.clock, notice
-                )
+                backend = Backend(self._pipeline, inlet, registry, self._worker.health, notice)
                 await asyncio.gather(serve(backend, listener, None), self._live(), _evaluate(store))
 
     async def _replay(self) -> None:
@@ -79,7 +77,7 @@ class Demo:
                 await self._submit(batch)
                 progress.update(len(batch))
         self._replayed_to, self._worker.is_behind = None, False
-        await self._worker.settle()
+        await asyncio.to_thread(self._pipeline.settle)
 
     async def _live(self) -> None:
         """Keep the simulated site going, and show one user's feed whenever it has changed."""
@@ -101,8 +99,8 @@ class Demo:
             await self._worker.submit(Batch(topic, messages))
 
     async def _show(self, user: str, limit: int, unless: list[str] | None = None) -> list[str]:
-        strategy = self._mirror.store.settings.strategy
-        page = await asyncio.to_thread(feed_page, self._mirror, user, limit, strategy, self.clock())
+        strategy = self._pipeline.store.settings.strategy
+        page = await asyncio.to_thread(feed_page, self._pipeline, user, limit, strategy)
         if (ids := [item.post_id for item in page.items]) != unless:
             print(f"\nFeed of {printable(user)}\n{feed_text(page.items)}", flush=True)
         return ids

@@ -8,6 +8,7 @@ import sys
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -64,30 +65,40 @@ def _seconds(text: str) -> float:
 
 def _evaluate_once(options: Namespace, settings: Settings) -> None:
     from streamrec.evaluation.replay.stored import stored_events
-    from streamrec.inlet import open_inlet
-    from streamrec.store.status import add_evaluation
+    from streamrec.store import Store
 
-    with open_inlet(settings) as inlet:
-        if options.posts or options.votes:
-            events, windows = read_events(options), settings.windows()
-        else:
-            events, windows = stored_events(inlet.store, time.time()), inlet.store.windows
-        result, text = _measure(options, events, windows, settings.clusters)
-        result["evaluated_at"] = round(time.time(), 3)
-        print(json.dumps(result) if options.json else text, flush=True)
-        if options.report:
-            from streamrec.evaluation.report.page import render_report
+    if options.posts or options.votes:
+        result, text = _measure(options, read_events(options), settings.windows(), settings)
+    else:
+        with Store(settings, reads_only=True) as store:
+            events, windows = list(stored_events(store)), settings.windows(store.windows)
+        result, text = _measure(options, events, windows, settings)
+    result["evaluated_at"] = round(time.time(), 3)
+    print(json.dumps(result) if options.json else text, flush=True)
+    if options.report:
+        from streamrec.evaluation.report.page import render_report
 
-            options.report.write_text(render_report(result), encoding="utf-8")
-        if options.publish or options.every:
-            add_evaluation(inlet.store, result)
-            if settings.kafka:
-                record = settings.topic("evaluations"), None, json.dumps(result).encode()
-                inlet.producer.write_records([record])
+        options.report.write_text(render_report(result), encoding="utf-8")
+    if options.publish or options.every:
+        _publish(result, settings)
+
+
+def _publish(result: dict[str, Any], settings: Settings) -> None:
+    from streamrec.store import Store
+    from streamrec.store.evaluations import add_evaluation
+    from streamrec.streaming.producer import Producer
+
+    with Store(settings, reads_only=True) as store:  # the windows were for the replay alone
+        add_evaluation(store, result)
+    if settings.kafka:
+        with Producer(**asdict(settings)) as producer:
+            producer.write_records(
+                [(settings.topic("evaluations"), None, json.dumps(result).encode())]
+            )
 
 
 def _measure(
-    options: Namespace, events: Iterable[Event], windows: Windows, clusters: int
+    options: Namespace, events: Iterable[Event], windows: Windows, settings: Settings
 ) -> tuple[dict[str, Any], str]:
     if options.protocol == "paper":
         from streamrec.evaluation.paper.protocol import evaluate_paper, paper_text
@@ -97,5 +108,5 @@ def _measure(
     from streamrec.evaluation.replay.scores import replay_text
     from streamrec.evaluation.replay.timeline import Timeline
 
-    setup = Setup(windows=windows, clusters=clusters)
+    setup = Setup(windows=windows, clusters=settings.clusters)
     return (result := evaluate_replay(Timeline.of(events), setup)), replay_text(result)

@@ -1,7 +1,6 @@
 """`streamrec feed`."""
 
 import sys
-import time
 from argparse import ArgumentParser, Namespace
 
 import msgspec
@@ -17,15 +16,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, settings: Settings) -> int:
-    from streamrec.pages import feed_page
+    from streamrec.pipeline.jobs import Pipeline
+    from streamrec.pipeline.pages import feed_page
     from streamrec.store import Store
-    from streamrec.store.mirror import Mirror
 
-    with Store(settings) as store:
-        mirror, now = Mirror(store), time.time()
+    with Store(settings, reads_only=True) as store:
+        pipeline = Pipeline(store)
         if not store.is_fed_by_kafka():  # after an import, no worker may have trained yet
-            mirror.train(now)
-        page = feed_page(mirror, options.user, options.limit, settings.strategy, now)
+            pipeline.train()
+        page = feed_page(pipeline, options.user, options.limit, settings.strategy)
     if options.json:
         print(msgspec.json.encode({"user_id": options.user, "items": page.items}).decode())
     elif page.items:

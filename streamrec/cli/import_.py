@@ -8,12 +8,12 @@ from tempfile import TemporaryDirectory
 from streamrec.cli.files import add_file_arguments, event_files, warn
 from streamrec.errors import InvalidArgument
 from streamrec.events.kinds import DAY_SECONDS
-from streamrec.inlet import open_inlet
 from streamrec.settings import Settings, Windows
 from streamrec.sources.files.importing import Importer, Tally
 from streamrec.sources.files.reader import EventFile
 from streamrec.sources.files.shift import find_offset, make_rereadable, shifted
 from streamrec.store import Store
+from streamrec.streaming.inlet import open_inlet
 
 _SHIFT_NOTE = "import-shift-seconds"
 

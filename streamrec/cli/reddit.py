@@ -13,12 +13,12 @@ from streamrec.cli.files import add_file_arguments, event_files
 from streamrec.cli.service import exit_quietly_on_sigterm
 from streamrec.errors import InvalidArgument, LogError, SourceError, StoreUnavailable
 from streamrec.events.kinds import Vote
-from streamrec.inlet import Inlet, open_inlet
 from streamrec.settings import Settings, check_range
 from streamrec.sources.reddit import api
 from streamrec.sources.reddit.api import Credentials, RedditClient, RedditRefused, RedditUnavailable
 from streamrec.sources.reddit.follow import Place, poll
 from streamrec.sources.reddit.hydrate import hydrate
+from streamrec.streaming.inlet import Inlet, open_inlet
 
 _VARIABLES = [f"STREAMREC_REDDIT_{name}" for name in ("CLIENT_ID", "CLIENT_SECRET", "USERNAME")]
 

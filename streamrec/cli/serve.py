@@ -5,7 +5,7 @@ import os
 from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 
-from streamrec.cli.service import exit_quietly_on_sigterm, run_service
+from streamrec.cli.service import exit_quietly_on_sigterm, require_shared_store, run_service
 from streamrec.settings import Settings
 from streamrec.store import Store
 
@@ -24,11 +24,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, settings: Settings) -> int:
     """With no Kafka, this process is the worker too."""
+    require_shared_store(settings)
     exit_quietly_on_sigterm()
-    from streamrec.inlet import open_inlet
-    from streamrec.metrics import new_registry
-    from streamrec.store.mirror import Mirror
-    from streamrec.streaming.health import Health
+    from streamrec.monitoring.health import Health
+    from streamrec.monitoring.metrics import new_registry
+    from streamrec.pipeline.jobs import Pipeline
+    from streamrec.streaming.inlet import open_inlet
     from streamrec.streaming.worker import Worker
     from streamrec.web.app import listen, serve
     from streamrec.web.backend import Backend
@@ -36,12 +37,12 @@ def run(options: Namespace, settings: Settings) -> int:
     listener = listen(options.host, options.port, options.token)
 
     async def work(store: Store) -> None:
-        mirror, registry = Mirror(store), new_registry(store)
-        worker = None if settings.kafka else Worker(mirror, registry)
+        pipeline, registry = Pipeline(store), new_registry(store)
+        worker = None if settings.kafka else Worker(pipeline, registry)
         health = worker.health if worker else Health("api", registry)
         with open_inlet(settings, store) as inlet:
             async with worker.running() if worker else nullcontext():
                 logger.info("serving on http://%s:%d", options.host, listener.getsockname()[1])
-                await serve(Backend(mirror, inlet, registry, health), listener, options.token)
+                await serve(Backend(pipeline, inlet, registry, health), listener, options.token)
 
     run_service(settings, work)

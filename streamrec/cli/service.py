@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 
 import uvloop
 
-from streamrec.errors import StreamrecError
+from streamrec.errors import InvalidArgument, StreamrecError
 from streamrec.settings import Settings
 from streamrec.store import Store
 
@@ -25,7 +25,9 @@ logger = logging.getLogger(__name__)
 
 
 def run_service(
-    settings: Settings, serve: Callable[[Store], Coroutine[Any, Any, None]]
+    settings: Settings,
+    serve: Callable[[Store], Coroutine[Any, Any, None]],
+    clock: Callable[[], float] | None = None,
 ) -> NoReturn:
     """Open the store and run until the coroutine ends or SIGINT or SIGTERM comes.
 
@@ -34,7 +36,8 @@ def run_service(
     loop, status = uvloop.new_event_loop(), 0
     asyncio.set_event_loop(loop)
     _tune_process()
-    with Store(settings) as store:
+    with Store(settings, clock) as store:
+        store.keeps_feeds = True
         task = loop.create_task(serve(store))
 
         def stop() -> None:
@@ -56,6 +59,15 @@ def run_service(
         logging.disable()  # threads that are still running lose Redis next
     sys.stdout.flush()
     os._exit(status)
+
+
+def require_shared_store(settings: Settings) -> None:
+    """Refuse Kafka without the site's Redis."""
+    if settings.kafka and not settings.redis_url:
+        raise InvalidArgument(
+            "redis_url: with Kafka, every process must use the site's one Redis, or each would "
+            "hold a part of the site. Pass --redis-url or set STREAMREC_REDIS_URL."
+        )
 
 
 def _tune_process() -> None:

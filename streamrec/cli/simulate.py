@@ -12,9 +12,9 @@ from msgspec.structs import replace
 
 from streamrec.cli.service import exit_quietly_on_sigterm
 from streamrec.events.kinds import DAY_SECONDS, Event, Post, Vote
-from streamrec.inlet import open_inlet
 from streamrec.settings import Settings, check_range
 from streamrec.sources.simulated import SimulatedSite
+from streamrec.streaming.inlet import open_inlet
 
 _BATCH = 2_000
 _TICK_SECONDS = 0.1

@@ -13,11 +13,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, settings: Settings) -> int:
     """The exit status is 1 if there is a problem."""
+    from streamrec.monitoring.status import Status, read_status
     from streamrec.store import Store
-    from streamrec.store.status import read_status
+    from streamrec.store.base import NoStore
 
-    with Store(settings) as store:
-        status = read_status(store, needs_worker=store.is_fed_by_kafka())
+    try:
+        with Store(settings, reads_only=True, any_format=True) as store:
+            status = read_status(store, needs_worker=store.is_fed_by_kafka())
+    except NoStore as error:
+        status = Status([str(error)])
     if options.json:
         print(msgspec.json.encode(status).decode())
         return int(bool(status.problems))
@@ -31,5 +35,6 @@ def run(options: Namespace, settings: Settings) -> int:
     for worker in status.workers:
         p50, p99 = worker.vote_to_feed_p50_seconds, worker.vote_to_feed_p99_seconds
         delays = "no feed yet" if p50 is None else f"vote to feed p50 {p50:.3f} s, p99 {p99:.3f} s"
-        print(f"  {worker.name}: {delays}")
+        loading = "" if worker.loading is None else f"loading, {worker.loading:.0%} done; "
+        print(f"  {worker.name}: {loading}{delays}")
     return int(bool(status.problems))

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from streamrec.pages import PageItem
+    from streamrec.pipeline.pages import PageItem
 
 
 def printable(text: str) -> str:

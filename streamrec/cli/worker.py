@@ -4,7 +4,7 @@ import asyncio
 import logging
 from argparse import ArgumentParser, Namespace
 
-from streamrec.cli.service import exit_quietly_on_sigterm, run_service
+from streamrec.cli.service import exit_quietly_on_sigterm, require_shared_store, run_service
 from streamrec.settings import Settings
 from streamrec.store import Store
 
@@ -20,15 +20,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, settings: Settings) -> int:
+    require_shared_store(settings)
     exit_quietly_on_sigterm()
-    from streamrec.metrics import new_registry
-    from streamrec.store.mirror import Mirror
-    from streamrec.streaming.probes import serve_probes
+    from streamrec.monitoring.metrics import new_registry
+    from streamrec.monitoring.probes import serve_probes
+    from streamrec.pipeline.jobs import Pipeline
     from streamrec.streaming.worker import Worker
 
     async def work(store: Store) -> None:
         registry = new_registry(store)
-        worker = Worker(Mirror(store), registry)
+        worker = Worker(Pipeline(store), registry)
         async with worker.running(accept_gaps=options.accept_gaps):
             port = serve_probes(options.host, options.port, worker.health, registry)
             source = settings.kafka or "no broker"

@@ -1,4 +1,4 @@
-"""The events that streamrec accepts, and their limits."""
+"""The events that streamrec accepts, and their limits. A kind's first field is its Kafka key."""
 
 from typing import Annotated, Literal
 
@@ -8,9 +8,9 @@ DAY_SECONDS = 86_400
 NO_TIME = 0.0
 """The timestamp of a vote whose time is unknown. It loses to any timed vote."""
 
-Id = Annotated[str, Meta(min_length=1, max_length=256)]
+Id = Annotated[str, Meta(min_length=1, max_length=256, description="An integer means its digits")]
 Name = Annotated[str, Meta(min_length=1, max_length=256)]
-Names = Annotated[list[Name], Meta(max_length=5_000)]
+Ids = Annotated[list[Id], Meta(max_length=5_000)]
 Time = Annotated[float, Meta(ge=0, description="Unix seconds, or an ISO 8601 string")]
 Hours = Annotated[float, Meta(ge=-10_000, le=10_000)]
 
@@ -30,7 +30,7 @@ class Post(Struct, tag="post", frozen=True, omit_defaults=True, gc=False):
     post_id: Id
     title: Annotated[str, Meta(min_length=1, max_length=20_000)]
     created_at: Time
-    community: Name | None = None
+    community: Id | None = None
     domain: Name | None = None
     url: Annotated[str, Meta(max_length=8_192)] | None = None
     author: Id | None = None
@@ -51,8 +51,8 @@ class Preferences(Struct, tag="preferences", frozen=True, omit_defaults=True):
     user_id: Id
     timestamp: Time
     handicaps: Annotated[dict[Name, Hours], Meta(max_length=5_000)] = {}
-    subscribed_communities: Names = []
-    muted_communities: Names = []
+    subscribed_communities: Ids = []
+    muted_communities: Ids = []
     muted_words: Annotated[list[Name], Meta(max_length=500)] = []
 
 
@@ -79,6 +79,12 @@ KINDS_BY_TOPIC: dict[str, tuple[type[Event], ...]] = {
     "users": (Preferences, Seen, UserErased),
 }
 """The input topics, without their prefix. `type` may be left out for a topic's first kind."""
+
+
+def key_of(event: Event) -> str:
+    """Whom or what an event is about."""
+    key: str = getattr(event, event.__struct_fields__[0])
+    return key
 
 
 def is_too_old(event: Event, horizon: float) -> bool:

@@ -9,7 +9,7 @@ from streamrec.events.kinds import Post, PostDeleted, Preferences
 VOTE_TIES = {1: 0, -1: 1, 0: 2}
 """Of votes with one time, an undo beats a downvote, and a downvote beats an upvote."""
 
-DELETION_TIE = 2**32  # above any checksum
+DELETION_TIE = 2**52  # above any other, and still exact in Lua
 
 
 def precedence(event: Post | PostDeleted | Preferences) -> tuple[float, int]:
@@ -21,6 +21,16 @@ def precedence(event: Post | PostDeleted | Preferences) -> tuple[float, int]:
     if isinstance(event, PostDeleted):
         return event.timestamp, DELETION_TIE
     if isinstance(event, Preferences):
-        return event.timestamp, crc32(msgspec.json.encode(event, order="sorted"))
+        return event.timestamp, tie(event, crc32(msgspec.json.encode(event, order="sorted")))
     version = event.created_at if event.updated_at is None else event.updated_at
-    return version, crc32(msgspec.json.encode(event))
+    return version, tie(event, crc32(msgspec.json.encode(event)))
+
+
+def tie(event: Post | Preferences, checksum: int) -> int:
+    """Of two versions with one time, the one that shows less wins, and after that a checksum."""
+    if isinstance(event, Post):
+        strictness = int(event.subscribers_only)
+    else:
+        mutes = min(len(event.muted_communities) + len(event.muted_words), 127)
+        strictness = mutes - 128 * len(event.subscribed_communities)
+    return strictness * 2**32 + checksum

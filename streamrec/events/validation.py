@@ -5,23 +5,20 @@ import re
 import reprlib
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 
 from streamrec.errors import InvalidEvent
-from streamrec.events.kinds import KINDS_BY_TOPIC, Event, Post, Vote
+from streamrec.events.kinds import KINDS_BY_TOPIC, Event, Id, Post, Time, Vote
 
 MAX_MESSAGE_BYTES = 1_000_000
 MAX_EVENTS_PER_MESSAGE = 10_000
 MAX_NESTING = 32
 MAX_SKEW_SECONDS = 600
 
-_MILLISECONDS_FROM = 1e11
+MILLISECONDS_FROM = 1e11
 _UNIX_SECONDS = re.compile(r"[0-9]{9,}(\.[0-9]+)?")
-_ID_FIELDS = ("user_id", "post_id", "author", "community")
-_TIME_FIELDS = ("timestamp", "created_at", "updated_at")
-_ID_LISTS = ("post_ids", "subscribed_communities", "muted_communities")
 _decode_vote = msgspec.json.Decoder(Vote).decode
 
 
@@ -41,9 +38,9 @@ class _Schema:
         self.kind = kind
         self.names = {field.name for field in fields} | {"type"}
         self.optional = [field.name for field in fields if not field.required]
-        self.ids = [name for name in _ID_FIELDS if name in self.names]
-        self.times = [name for name in _TIME_FIELDS if name in self.names]
-        self.id_lists = [name for name in _ID_LISTS if name in self.names]
+        self.ids = [field.name for field in fields if field.type in (Id, Id | None)]
+        self.times = [field.name for field in fields if field.type in (Time, Time | None)]
+        self.id_lists = [field.name for field in fields if list[Id] in get_args(field.type)]
 
 
 _SCHEMAS: dict[str | None, dict[str | None, _Schema]] = {None: {}}
@@ -198,7 +195,7 @@ def _checked_time(name: str, value: Any, now: float) -> Any:
             shown = reprlib.repr(value)
             raise InvalidEvent(f"{name}: {shown} is neither Unix seconds nor ISO 8601") from None
     if type(value) in (float, int) and value > now + MAX_SKEW_SECONDS:
-        if value >= _MILLISECONDS_FROM:
+        if value >= MILLISECONDS_FROM:
             shown = reprlib.repr(value)
             raise InvalidEvent(f"{name}: {shown} looks like milliseconds; send Unix seconds")
         raise InvalidEvent(

@@ -1,1 +1,4 @@
-"""Keywords, clusters, signals, strategies and feed rules. No I/O and no wall clock."""
+"""Candidates, signals and strategies, with no I/O and no clock.
+
+It may import `events` and `settings`.
+"""

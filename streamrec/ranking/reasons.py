@@ -12,7 +12,7 @@ class Reason(IntEnum):
     TITLE = 3
     DOMAIN = 4
     AUTHOR = 5
-    VOTERS = 6
+    VOTERS = 6  # only in feeds that an earlier release stored
     CLUSTER = 7
     GROUP = 8
     NEW = 9
@@ -26,7 +26,7 @@ WORDS = {
     Reason.TITLE: "Similar to titles that you upvoted or wrote",
     Reason.DOMAIN: "You have upvoted or posted links to {domain}",
     Reason.AUTHOR: "You have upvoted this author before",
-    Reason.VOTERS: "Upvoted by people who vote like you",
+    Reason.VOTERS: "From the hot list",
     Reason.CLUSTER: "On a topic that you upvote",
     Reason.GROUP: "Upvoted by people with tastes like yours",
     Reason.NEW: "New on the site",

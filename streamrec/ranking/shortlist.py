@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from streamrec.ranking.site import CHANGES_KEPT, Site
-from streamrec.ranking.tables import Array, Tables, kernel
+from streamrec.ranking.kernels import Array, inner_kernel, kernel, wide
+from streamrec.ranking.site.site import CHANGES_KEPT, Site
+from streamrec.ranking.site.tables import Tables
 
 Merit = Callable[[Array, float], Array]
 """How good each of some posts is at a time, for no one in particular."""
@@ -65,7 +66,7 @@ class Shortlist:
         tables, self.rows = self._site.tables, self.rows[np.argsort(-self._merits)]
         self.communities: Array = tables.posts["community"][self.rows]
         self.first_author = len(tables.tags)
-        self.starts = np.zeros(self.first_author + len(tables.users) + 2, np.int32)
+        self.starts = np.zeros(self.first_author + len(tables.authors) + 2, np.int32)
         size = _index(tables, np.sort(self.rows), self.first_author, self.starts, self.rows[:0])
         np.cumsum(self.starts, out=self.starts)
         self.pool = np.empty(size, np.int32)
@@ -102,7 +103,7 @@ def _last(rows: Array, count: int) -> Array:
     return rows[max(len(rows) - count, 0) :]
 
 
-@kernel
+@inner_kernel
 def _file(key: int, row: int, starts: Array, pool: Array) -> int:
     if len(pool):
         pool[starts[key + 1]] = row
@@ -120,11 +121,11 @@ def _index(tables: Tables, rows: Array, first_author: int, starts: Array, pool: 
         post = tables.posts[row]
         for tag in (post.community, post.domain, post.cluster):
             if tag:
-                size += _file(int(tag), int(row), starts, pool)
+                size += _file(wide(tag), row, starts, pool)
         if post.author:
-            size += _file(first_author + post.author, int(row), starts, pool)
+            size += _file(first_author + post.author, row, starts, pool)
         for term in post.terms:
             if term == 0:
                 break
-            size += _file(int(term), int(row), starts, pool)
+            size += _file(wide(term), row, starts, pool)
     return size

@@ -1,4 +1,7 @@
-"""Redis: the key layout, the Lua that changes it, and the embedded server."""
+"""Redis: the keys, the Lua that changes them, migrations and the embedded server.
+
+It may import `feed`, `learning` and all below them.
+"""
 
 from streamrec.store.base import Store
 

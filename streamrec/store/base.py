@@ -1,9 +1,11 @@
 """An open store: its connection, its format, its windows and its scripts."""
 
+import logging
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from hashlib import blake2b
 from typing import Any, Self
 
 import msgspec
@@ -11,12 +13,20 @@ from redis import ResponseError
 
 from streamrec.errors import StoreError, StoreUnavailable
 from streamrec.settings import Settings, Windows
+from streamrec.store import migration, windows
+from streamrec.store.clock import Clock
 from streamrec.store.connection import connect, redis_errors
 from streamrec.store.embedded import EmbeddedRedis
-from streamrec.store.scripts import source
+from streamrec.store.scripts import FUNCTION_VERSION, source
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 AWAITING_WORKER = "the store is new, and no worker has yet compared it with Kafka"
+
+logger = logging.getLogger(__name__)
+
+
+class NoStore(StoreUnavailable):
+    """Redis holds nothing under this prefix, and a command that only reads makes nothing."""
 
 
 def refuse_if_unavailable(reason: bytes | None) -> None:
@@ -26,23 +36,37 @@ def refuse_if_unavailable(reason: bytes | None) -> None:
 
 
 class Store:
-    """The Redis at `redis_url`, or else an embedded one on `data_dir`, or else a temporary one."""
+    """The Redis at `redis_url`, or else an embedded one on `data_dir`, or else a temporary one.
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    Opening it brings it to the present format. With `reads_only`, it is otherwise left as it is.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        clock: Callable[[], float] | None = None,
+        *,
+        reads_only: bool = False,
+        any_format: bool = False,
+    ) -> None:
+        self.settings, self.reads_only, self._any_format = settings, reads_only, any_format
         self.windows = Windows()
+        self.clock = Clock(self, clock)
+        self.keeps_feeds = bool(settings.redis_url or settings.data_dir)
+        """Whether events make stored feeds due. No one could read a library's temporary store."""
         self._embedded: EmbeddedRedis | None = None
         self._scripts: dict[str, Any] = {}
+        self._may_have_restarted = False
         if not (url := settings.redis_url):
             self._embedded = EmbeddedRedis(settings.data_dir)
             url = self._embedded.url
         self.url = url
-        self.keeps_feeds = True
-        """Whether events make stored feeds due. No one could read a library's temporary store."""
-        self.redis = connect(url, settings)
         try:
+            self.redis = connect(url, settings)
+            self.redis.connection_pool.connection_kwargs["redis_connect_func"] = self._on_connect
             self.prepare()
-            self._set_windows()
+            if not reads_only:
+                windows.widen(self)
         except BaseException:
             self.close()
             raise
@@ -53,35 +77,40 @@ class Store:
             self._check_server()
             if not self.redis.hexists(self.key("meta"), "id"):
                 self._create()
-            meta = self.redis.hmget(self.key("meta"), "format", "id", "secret")
-            if int(meta[0]) != FORMAT_VERSION:
-                raise StoreError(
-                    f"Redis holds format {int(meta[0])}, and this release reads format "
-                    f"{FORMAT_VERSION}. Run the release that wrote it, or a later one."
-                )
-            self._id, self.secret = meta[1], bytes.fromhex(meta[2].decode())
-            self.windows = Windows(*map(float, self.redis.hmget(self.key("site"), Windows._fields)))
-            self.install_function()
+            self._read_meta()
+            if not self.reads_only:
+                self._install_function()
+            if self._is_outdated and not self._any_format:
+                migration.begin(self)
+                self._read_meta()
+                self._install_function()
+                migration.finish(self)
 
-    def install_function(self) -> None:
-        """Load the read function if Redis lacks it or has another version."""
-        with redis_errors():
-            libraries = self.redis.function_list("streamrec", withcode=True)
-            if not libraries or source("feed").encode() not in libraries[0]:
-                self.redis.function_load(source("feed"), replace=True)
+    def server_run(self) -> str:
+        """Changes when Redis restarts or fails over, and so may have lost writes."""
+        if self._may_have_restarted:
+            with redis_errors():
+                self._check_server()
+        return self._run_id
 
     def key(self, name: str) -> str:
         """The full name of a key."""
         return f"{self.settings.prefix}:{name}"
 
+    def hashed(self, user_id: str) -> bytes:
+        """The keyed hash that stands for a user's id in erasure records and workers' memory."""
+        state = self._keyed.copy()
+        state.update(user_id.encode())
+        return state.digest()
+
     def run(self, script: str, now: float, value: Any = None, *blobs: bytes) -> Any:
         """Run one of the Lua scripts, with `value` as its input."""
         if script not in self._scripts:
             self._scripts[script] = self.redis.register_script(source(script))
-        arguments = [self.key(""), self._id, float(now), msgspec.msgpack.encode(value), *blobs]
+        arguments = [self._id, float(now), msgspec.msgpack.encode(value), *blobs]
         with redis_errors():
             try:
-                return self._scripts[script](args=arguments)
+                return self._scripts[script]([self.key("meta")], arguments)
             except ResponseError as error:
                 if str(error).startswith("EMPTIED"):
                     self.prepare()
@@ -97,10 +126,6 @@ class Store:
         with redis_errors():
             live_seconds, reason = self.redis.hmget(self.key("site"), "live_seconds", "unavailable")
         refuse_if_unavailable(reason if live_seconds else b"Redis is empty")
-
-    def tidy(self, now: float) -> bool:
-        """Take one small step of erasure and one of expiry. Return whether more may be left."""
-        return bool(self.run("erase", now) | self.run("expire", now))
 
     @contextmanager
     def keeping(self, key: str, token: str, lease_ms: int) -> Iterator[None]:
@@ -137,7 +162,9 @@ class Store:
 
     def close(self) -> None:
         """Disconnect, and stop the embedded server if this process owns one."""
-        self.redis.close()
+        if hasattr(self, "redis"):
+            self.clock.leave()
+            self.redis.close()
         if self._embedded:
             self._embedded.close()
 
@@ -147,9 +174,13 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _on_connect(self, connection: Any) -> None:
+        self._may_have_restarted = True
+        connection.on_connect()
+
     def _check_server(self) -> None:
         info = self.redis.info()
-        self.run_id: str = str(info.get("run_id"))
+        self._run_id, self._may_have_restarted = str(info.get("run_id")), False
         if int(str(info["redis_version"]).partition(".")[0]) < 7:
             raise StoreError(f"Redis {info['redis_version']} is too old: run 7.0 or later")
         if info.get("cluster_enabled"):
@@ -160,25 +191,48 @@ class Store:
                 "Fix it with: CONFIG SET maxmemory-policy noeviction, and in redis.conf."
             )
 
+    def _read_meta(self) -> None:
+        reads = self.redis.pipeline(transaction=False).time()
+        reads.hmget(self.key("meta"), "format", "id", "secret", "migration", "replay")
+        reads.hmget(self.key("site"), Windows._fields)
+        (seconds, micros), (version, id_, secret, migrating, is_replay), stored = reads.execute()
+        if int(version) > FORMAT_VERSION:
+            raise StoreError(
+                f"Redis holds format {int(version)}, and this release reads format "
+                f"{FORMAT_VERSION}. Run the release that wrote it, or a later one."
+            )
+        self._id, self._is_outdated = id_, int(version) < FORMAT_VERSION or bool(migrating)
+        self._keyed = blake2b(key=bytes.fromhex(secret.decode()), digest_size=8)
+        self.windows = Windows(*map(float, stored))
+        self.clock.compare(seconds + micros / 1e6, is_replay=bool(is_replay))
+
+    def _install_function(self) -> None:
+        """Load the read function, unless Redis has this release's or a later one's."""
+        try:
+            installed = self.redis.fcall_ro("streamrec_version", 0)
+        except ResponseError:
+            installed = 0
+        if installed < FUNCTION_VERSION:
+            self.redis.function_load(source("reading/feed"), replace=True)
+
     def _create(self) -> None:
+        settings = self.settings
+        if self.reads_only and settings.redis_url:
+            raise NoStore(
+                f"Redis holds no store with the prefix {settings.prefix}. Check redis_url and "
+                "prefix, or start a worker."
+            )
         meta = {
             "format": str(FORMAT_VERSION),
             "id": secrets.token_hex(8),
             "secret": secrets.token_hex(16),
-            "head": f"0-{secrets.randbelow(10**15)}",  # no two stores' logs begin alike
+            "head": "0",
         }
-        site = {
-            name: str(seconds)
-            for name, seconds in self.settings.windows(self.windows)._asdict().items()
-        }
-        if self.settings.kafka:
-            site["unavailable"] = AWAITING_WORKER
-        encode = msgspec.json.encode
-        self.redis.eval(source("create"), 0, self.key(""), encode(meta), encode(site))
-
-    def _set_windows(self) -> None:
-        """The store's windows stand unless they are set, so that a default never expires data."""
-        if (wanted := self.settings.windows(self.windows)) != self.windows:
-            self.windows = wanted
-            with redis_errors():
-                self.redis.hset(self.key("site"), mapping=wanted._asdict() | {"revived": 0})
+        wanted = self.windows if self.reads_only else settings.windows(self.windows)
+        site = {name: str(seconds) for name, seconds in wanted._asdict().items()}
+        if settings.kafka and not self.reads_only:
+            site["unavailable"], meta["kafka"] = AWAITING_WORKER, "1"
+        if self.clock.is_own:
+            meta["replay"] = "1"
+        keys, encode = (self.key("meta"), self.key("site")), msgspec.json.encode
+        self.redis.eval(source("create"), 2, *keys, encode(meta), encode(site))

@@ -1,10 +1,11 @@
-"""Plain reads of posts and hot sets."""
+"""Plain reads of posts, hot sets and preferences."""
 
 from collections.abc import Sequence
 
 import msgspec
 
-from streamrec.ranking.records import PostRecord, PreferencesRecord
+from streamrec.events.kinds import Preferences
+from streamrec.ranking.site.records import PostRecord
 from streamrec.store.base import Store
 from streamrec.store.connection import redis_errors
 
@@ -31,19 +32,17 @@ def read_posts(store: Store, ids: Sequence[str]) -> dict[str, tuple[PostRecord, 
     return {post_id: post for post_id, post in posts.items() if not post[0].is_deleted}
 
 
-def read_preferences(store: Store, user_id: str) -> PreferencesRecord:
+def read_preferences(store: Store, user_id: str) -> Preferences:
     """A user's preferences, which are empty until they send some."""
     with redis_errors():
-        record = store.redis.get(store.key(f"prefs:{user_id}"))
-    return (
-        msgspec.json.decode(record, type=PreferencesRecord) if record else PreferencesRecord(0, 0)
-    )
+        record = store.redis.get(store.key(f"prefs:{user_id}")) or b'{"timestamp": 0}'
+    return msgspec.convert(msgspec.json.decode(record) | {"user_id": user_id}, Preferences)
 
 
-def is_erased(store: Store, hashed_user: bytes) -> bool:
+def is_erased(store: Store, user_id: str) -> bool:
     """Whether this user has ever been erased."""
     with redis_errors():
-        return bool(store.redis.hexists(store.key("erased"), hashed_user))
+        return bool(store.redis.hexists(store.key("erased"), store.hashed(user_id)))
 
 
 def read_active_users(store: Store, limit: int) -> list[str]:
@@ -64,7 +63,7 @@ def read_hot(store: Store, community: str | None, limit: int, now: float) -> lis
         scores = {post_id.decode(): score for post_id, score in page}
         for post_id, (post, _) in read_posts(store, list(scores)).items():
             is_live = post.created_at > now - store.windows.live_seconds
-            if is_live and not post.subscribers_only:
+            if is_live and not post.needs:
                 items[post_id] = HotItem(post_id, scores[post_id])
         if len(page) < count:
             break

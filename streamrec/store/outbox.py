@@ -1,129 +1,86 @@
-"""Due feeds: leased, ranked, stored, published, and only then released."""
+"""Due feeds: leased, stored, and released once they are published."""
 
-from collections.abc import Iterator
-from hashlib import blake2b
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import msgspec
+from streamrec.store.base import Store
+from streamrec.store.histories import Context
 
-from streamrec.ranking.favourites import Favourite
-from streamrec.ranking.ranker import FeedItem
-from streamrec.ranking.records import Reader
-from streamrec.store.lookups import is_erased
-from streamrec.store.mirror import Mirror
-
-_encode = msgspec.json.Encoder().encode
 _SPARE_BATCH = 40  # small, so that a vote never waits long behind feeds that have merely aged
 
 
-class _StoredItem(msgspec.Struct, gc=False):
-    post_id: str
-    reason: int
+class Leased(NamedTuple):
+    """A user whose feed this process is to refresh. Without a history, they have no context."""
 
-
-class _StoredFeed(msgspec.Struct, gc=False):
     user_id: str
+    marked_at: float | None
+    """When the feed became due, unless it has merely aged."""
     version: int
-    generated_at: float
-    favourites: dict[str, Favourite]
-    items: list[_StoredItem]
-
-
-class _PublishedFeed(msgspec.Struct, gc=False):
-    user_id: str
-    version: int
-    generated_at: float
-    items: list[FeedItem]
+    digest: str
+    """Of what was last published."""
+    is_erased: bool
+    context: Context | None
 
 
 class Refreshed(NamedTuple):
-    """One user's new feed. With no history `stored` is empty, and an erasure is a tombstone."""
+    """One user's new feed, and the values to publish. With no history `stored` is empty."""
 
-    user_id: str
+    messages: list[bytes | None]
     stored: bytes = b""
-    message: bytes | None = None
+    favourites: str = ""
     version: int = 0
     digest: str = ""
-    is_changed: bool = True
-    active_at: float = 0.0
 
 
-class Batch(NamedTuple):
-    """The feeds of one lease."""
+class Lease:
+    """Some users, whom no other process refreshes until they are released or the time is up."""
 
-    token: str
-    feeds: list[Refreshed]
-    stored: list[bool]
-    marked_at: list[float]
-    """When each of the users who were due, rather than merely aged, became so."""
+    def __init__(self, store: Store, now: float, limit: int, *, takes_aged: bool) -> None:
+        settings, self._store = store.settings, store
+        terms = {
+            "limit": limit,
+            "publishes": bool(settings.kafka),
+            "spare": _SPARE_BATCH if takes_aged else 0,
+            "lease_seconds": settings.lease_seconds,
+            "refresh_seconds": settings.refresh_seconds,
+        }
+        token, leased = store.run("outbox/lease", now, terms)
+        self._token, self.users = token.decode(), list[Leased]()
+        for user, marked_at, published, is_erased, context in leased:
+            version, _, digest = published.decode().partition(":")
+            self.users.append(
+                Leased(
+                    user.decode(), float(marked_at) if marked_at else None, int(version), digest,
+                    bool(is_erased), context and Context(*context),
+                )
+            )  # fmt: skip
+        self._stored: list[Refreshed | None] = [None] * len(self.users)
 
-    def messages(self) -> Iterator[tuple[bytes, bytes | None]]:
-        """The key and the value of each record to publish."""
-        for feed, stored in zip(self.feeds, self.stored, strict=True):
-            if stored and feed.is_changed:
-                yield feed.user_id.encode(), feed.message
-
-
-def refresh_feeds(mirror: Mirror, now: float, limit: int, *, spare: bool = True) -> Batch:
-    """Lease, rank and store up to `limit` feeds. Publish the batch's messages, then release it."""
-    store, settings = mirror.store, mirror.store.settings
-    terms = {
-        "limit": limit,
-        "publishes": bool(settings.kafka),
-        "spare": _SPARE_BATCH if spare else 0,
-        "lease_seconds": settings.lease_seconds,
-        "refresh_seconds": settings.refresh_seconds,
-    }
-    token, packed = store.run("lease", now, terms)
-    leased: list[Any] = msgspec.msgpack.decode(packed)
-    if not leased:
-        return Batch(token.decode(), [], [], [])
-    feeds = []
-    with mirror.lock:
-        mirror.catch_up(now)
-        for user_id, _, published, has_history, preferences, seen in leased:
-            reader = mirror.reader(user_id, preferences, seen)
-            feeds.append(
-                _refresh(mirror, user_id, reader, published, now)
-                if has_history
-                else Refreshed(user_id, is_changed=is_erased(store, reader.user))
+    def store(self, feeds: list[Refreshed], now: float) -> list[tuple[bytes, bytes | None]]:
+        """Store each user's feed if the lease still holds, and return the records to publish."""
+        states = [
+            (
+                user.user_id,
+                f"{feed.version}:{'' if feed.messages else feed.digest}",
+                feed.favourites,
             )
-    states = [
-        (feed.user_id, f"{feed.version}:{'' if feed.is_changed else feed.digest}", feed.active_at)
-        for feed in feeds
-    ]
-    claim = {"token": token.decode(), "feeds": states}
-    stored = store.run("store_feeds", now, claim, *(feed.stored for feed in feeds))
-    return Batch(
-        token.decode(), feeds, list(map(bool, stored)), [float(u[1]) for u in leased if u[1]]
-    )
+            for user, feed in zip(self.users, feeds, strict=True)
+        ]
+        claim = {"token": self._token, "feeds": states}
+        held = self._store.run("outbox/store_feeds", now, claim, *(feed.stored for feed in feeds))
+        self._stored = [feed if holds else None for feed, holds in zip(feeds, held, strict=True)]
+        return [
+            (user.user_id.encode(), message)
+            for user, feed in zip(self.users, self._stored, strict=True)
+            for message in (feed.messages if feed else ())
+        ]
 
-
-def release(mirror: Mirror, batch: Batch, now: float, *, published: bool = True) -> None:
-    """End a batch's lease. Whatever was not published becomes due again."""
-    states = [
-        (feed.user_id, feed.digest and f"{feed.version}:{feed.digest}", stored and published)
-        for feed, stored in zip(batch.feeds, batch.stored, strict=True)
-    ]
-    count = sum(1 for _ in batch.messages()) if published else 0
-    mirror.store.run("release", now, {"token": batch.token, "feeds": states, "published": count})
-
-
-def _refresh(mirror: Mirror, user_id: str, reader: Reader, published: str, now: float) -> Refreshed:
-    settings, ranker = mirror.store.settings, mirror.ranker
-    ranked = ranker.rank(reader, settings.strategy, settings.feed_size, now)
-    ids = ranker.ids(ranked)
-    items = list(map(_StoredItem, ids, ranked.reasons.tolist()))
-    # A restarted Redis may have lost its record of a publication, so its run is part of the digest.
-    content = "\n".join([mirror.store.run_id, *ids]).encode() + ranked.reasons.tobytes()
-    digest = blake2b(content, digest_size=8).hexdigest()
-    previous, _, published_digest = published.partition(":")
-    is_changed, version, message = digest != published_digest, int(previous), None
-    if is_changed:
-        version = max(version + 1, int(now * 1e6))
-        message = _encode(_PublishedFeed(user_id, version, now, ranker.items(ranked, ids)))
-    stored = _encode(
-        _StoredFeed(user_id, version, now, ranker.favourites(settings.strategy), items)
-    )
-    active_at = max(ranker.last_active_at(), reader.preferences.timestamp)
-    return Refreshed(user_id, stored, message, version, digest, is_changed, active_at or now)
+    def release(self, now: float, published: int | None) -> None:
+        """End the lease. Unless so many records were published, every user becomes due again."""
+        states = [
+            (user.user_id, feed.digest and f"{feed.version}:{feed.digest}", True, user.is_erased)
+            if feed and published is not None
+            else (user.user_id, "", False, False)
+            for user, feed in zip(self.users, self._stored, strict=True)
+        ]
+        claim = {"token": self._token, "feeds": states, "published": published or 0}
+        self._store.run("outbox/release", now, claim)

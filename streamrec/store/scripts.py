@@ -1,26 +1,40 @@
-"""The Lua sources, with their `--include` lines filled in. `shared` holds the core's constants."""
+"""The Lua sources, with their `--include` lines filled in. `SHARED` holds the core's constants."""
 
+import json
 import re
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
+from streamrec.events.kinds import DAY_SECONDS
 from streamrec.events.precedence import VOTE_TIES
-from streamrec.ranking import policy
+from streamrec.feed import policy
 from streamrec.ranking.hot import EPOCH, SCORE_PER_HOUR, SECONDS_PER_POINT
 from streamrec.ranking.reasons import WORDS, Reason
-from streamrec.ranking.records import LINK_LENGTH
+from streamrec.ranking.site import records
 from streamrec.settings import MAX_FEED_DEPTH
+
+FUNCTION_VERSION = 2
+"""Of the read function. Raise it with each release that changes the function: the higher wins."""
+
+CLOCK_SLACK_SECONDS = 60
+DORMANT_SECONDS = 7 * DAY_SECONDS
+"""A user who has been away for so long has no stored feed."""
 
 _STALE_SECONDS = 30
 """Reading a stored feed that is this old gets it refreshed."""
 
+_FOLDER = Path(__file__).with_name("lua")
 _SHARED = {
     "reasons": "{" + ", ".join(f"[[{WORDS[reason]}]]" for reason in Reason) + "}",
     "hot": int(Reason.HOT),
     "subscribed": int(Reason.SUBSCRIBED),
     "community": int(Reason.COMMUNITY),
     "vote_ties": "{" + ", ".join(f"[{value}] = {tie}" for value, tie in VOTE_TIES.items()) + "}",
-    "link_length": LINK_LENGTH,
+    "voted": json.dumps(records.VOTED),
+    "wrote": json.dumps(records.WROTE),
+    "wrote_value": records.WROTE_VALUE,
+    "half_lives": "{" + ", ".join(map(str, records.HALF_LIVES_SECONDS)) + "}",
+    "link_length": records.LINK_LENGTH,
     "epoch": EPOCH,
     "seconds_per_point": SECONDS_PER_POINT,
     "hour": SCORE_PER_HOUR,
@@ -29,13 +43,23 @@ _SHARED = {
     "free_places": policy.FREE_PLACES,
     "max_depth": MAX_FEED_DEPTH,
     "stale_seconds": _STALE_SECONDS,
+    "dormant_seconds": DORMANT_SECONDS,
+    "clock_slack_seconds": CLOCK_SLACK_SECONDS,
+    "function_version": FUNCTION_VERSION,
 }
 
 
 @cache
 def source(name: str) -> str:
-    """The text of one script."""
-    if name == "shared":
-        return f"local SHARED = {{{', '.join(f'{k} = {v}' for k, v in _SHARED.items())}}}\n"
-    text = (files("streamrec.store") / "lua" / f"{name}.lua").read_text(encoding="utf-8")
-    return re.sub(r"--include (.*)", lambda line: "".join(map(source, line[1].split())), text)
+    """The text of one script. It has each file that it includes once; a name may be a pattern."""
+    included = set[Path]()
+
+    def text_of(pattern: str) -> str:
+        paths = [path for path in sorted(_FOLDER.glob(f"{pattern}.lua")) if path not in included]
+        included.update(paths)
+        text = "".join(path.read_text(encoding="utf-8") for path in paths)
+        return re.sub(r"--include (.*)", lambda line: "".join(map(text_of, line[1].split())), text)
+
+    shebang, _, body = text_of(name).partition("\n")
+    shared = ", ".join(f"{constant} = {value}" for constant, value in _SHARED.items())
+    return f"{shebang}\nlocal SHARED = {{{shared}}}\n{body}"

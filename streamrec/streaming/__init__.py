@@ -1,1 +1,4 @@
-"""Kafka and Faust: topics, the batch source, the agents and the producer."""
+"""Kafka and Faust: the app, the batch source, topics and the producer.
+
+It may import `monitoring` and all below it.
+"""

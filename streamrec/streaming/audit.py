@@ -9,6 +9,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from streamrec.errors import LogError
 from streamrec.events.kinds import KINDS_BY_TOPIC
 from streamrec.store import Store, progress
+from streamrec.streaming.topic_ids import read_topic_ids
 
 logger = logging.getLogger(__name__)
 
@@ -23,10 +24,14 @@ def offset_name(partition: TopicPartition) -> str:
 
 
 class Audit:
-    """Reads the log's bounds through a consumer of its own, which never waits behind a fetch."""
+    """Reads the log's bounds through a consumer of its own, which never waits behind a fetch.
+
+    It reads uncommitted records, or an open transaction would hide all that waits behind it.
+    """
 
     def __init__(self, store: Store, probe: AIOKafkaConsumer, producer: AIOKafkaProducer) -> None:
         self._store, self._probe, self._producer = store, probe, producer
+        self._topic_ids: dict[str, str] = {}
 
     async def ends(self, *topics: str) -> dict[TopicPartition, int]:
         """The end offsets of these topics, or of the input topics."""
@@ -38,9 +43,25 @@ class Audit:
         ]
         return dict(await self._probe.end_offsets(partitions))
 
+    async def find_new_topics(self) -> bool:
+        """Whether an input topic was deleted and made again. If so, it is read from its start."""
+        store, found = self._store, False
+        names = list(map(store.settings.topic, KINDS_BY_TOPIC))
+        for topic, topic_id in (await read_topic_ids(self._producer.client, names)).items():
+            if await asyncio.to_thread(progress.adopt_topic, store, topic, topic_id):
+                logger.warning(
+                    "the topic %s was made anew, and is read from its start. Redis keeps what the "
+                    "old one held, but a rebuild would not: back Redis up.",
+                    topic,
+                )
+            found |= self._topic_ids.setdefault(topic, topic_id) != topic_id
+            self._topic_ids[topic] = topic_id
+        return found
+
     async def reconcile(self, *, accept_gaps: bool) -> None:
         """Check that the log continues the store, and begin a rebuild if the store was lost."""
         store = self._store
+        await self.find_new_topics()
         starts = await self._probe.beginning_offsets(list(await self.ends()))
         stored = await asyncio.to_thread(progress.read_offsets, store)
         ends = await self.ends()

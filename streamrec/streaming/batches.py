@@ -2,7 +2,7 @@
 
 import asyncio
 import base64
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -10,7 +10,7 @@ import msgspec
 
 from streamrec.events.kinds import Event
 from streamrec.events.validation import Rejection, decode_message
-from streamrec.store.writer import Offsets
+from streamrec.pipeline.ingest import Offsets
 
 _MOST_KEPT_BYTES = 100_000
 
@@ -47,24 +47,25 @@ class Batch:
     done: asyncio.Future[None] = field(default_factory=asyncio.Future)
 
 
+Submit = Callable[[Batch], Awaitable[None]]
+
+
 class Decoded(NamedTuple):
-    """A batch's valid events with their messages, and the rest with theirs."""
+    """A batch's valid events, and the rest with their messages."""
 
     events: list[Event]
-    origins: list[Message]
     rejected: list[tuple[Message, Rejection]]
 
 
 def decode(batch: Batch, now: float) -> Decoded:
     """Validate each message. 'The future' begins at its own time, so a replay judges alike."""
-    decoded = Decoded([], [], [])
+    decoded = Decoded([], [])
     for message in batch.messages:
         sent_at = message.timestamp / 1_000
         events, rejected = decode_message(
             message.value, batch.topic, sent_at if 0 < sent_at < now else now
         )
         decoded.events.extend(events)
-        decoded.origins.extend([message] * len(events))
         if rejected:
             decoded.rejected.extend((message, rejection) for rejection in rejected)
     return decoded
@@ -72,7 +73,7 @@ def decode(batch: Batch, now: float) -> Decoded:
 
 def dead_letter(topic: str, message: Message, rejection: Rejection) -> bytes:
     """The record for the dead-letter topic. Of an array, it holds only the bad element."""
-    value = rejection.event if type(rejection.event) is bytes else message.value or b""
+    value = rejection.event or b""
     kept = value[:_MOST_KEPT_BYTES]
     return msgspec.json.encode(
         {

@@ -13,11 +13,11 @@ from aiokafka.errors import KafkaError, NoOffsetForPartitionError
 
 from streamrec.errors import LogError, StoreUnavailable
 from streamrec.events.kinds import KINDS_BY_TOPIC
+from streamrec.pipeline.expire import make_room
+from streamrec.pipeline.ingest import NO_OFFSET, Rewound
 from streamrec.store import Store, progress
-from streamrec.store.writer import NO_OFFSET, Rewound
-from streamrec.streaming.agents import Submit
 from streamrec.streaming.audit import Audit, MissingRecords, offset_name
-from streamrec.streaming.batches import Batch
+from streamrec.streaming.batches import Batch, Submit
 from streamrec.streaming.connection import METADATA_AGE_MS, client_options
 from streamrec.streaming.producer import start_producer
 from streamrec.streaming.topics import ensure_topics
@@ -38,10 +38,12 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
     ) -> None:
         self.producer = producer
         self.lag = 0
-        self.posts_lag = 1
-        self.refresh_seconds = 0.0
-        """How long the last feeds took. Votes gain nothing by being applied much more often."""
+        self.lease_seconds = 0.0
+        """How long the last lease of feeds took. Votes need not be applied more often."""
         self._in_flight = 0
+        self._posts_due: tuple[dict[TopicPartition, int], str] | None = None
+        """The ends of the posts topic a moment ago, and the last pending vote's arrival by then."""
+        self._votes_must_wait = False
         self._store, self._consumer, self._audit = store, consumer, audit
         self._topics = {store.settings.topic(name): name for name in KINDS_BY_TOPIC}
         self._reached: dict[TopicPartition, int] = {}
@@ -76,11 +78,13 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def measure(self) -> None:
         """Update the lag, and commit the store's offsets to Kafka for the usual lag tools."""
+        if await self._audit.find_new_topics():
+            self._must_seek = True
+        pending, arrival = await asyncio.to_thread(progress.read_pending, self._store)
         ends = await self._audit.ends()
         stored = await asyncio.to_thread(progress.read_offsets, self._store)
-        lags = {p: max(end - stored.get(offset_name(p), 0), 0) for p, end in ends.items()}
-        self.lag = sum(lags.values())
-        self.posts_lag = sum(lag for p, lag in lags.items() if self._topics[p.topic] == "posts")
+        self.lag = sum(max(end - stored.get(offset_name(p), 0), 0) for p, end in ends.items())
+        await self._limit_pending(pending, arrival, ends, stored)
         mine = {p: stored.get(offset_name(p), 0) for p in self._consumer.assignment()}
         # A commit during a rebalance fails once that has ended, and so starts the next, for ever.
         if mine and not self._is_rebalancing:
@@ -88,6 +92,21 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
                 await self._consumer.commit(mine)
         if await asyncio.to_thread(progress.finish_rebuild, self._store, time.time()):
             logger.info("Redis has been rebuilt from Kafka")
+
+    async def _limit_pending(
+        self, pending: int, arrival: str, ends: dict[TopicPartition, int], stored: dict[str, int]
+    ) -> None:
+        """A vote gives way only once the posts sent before it are in. Until then, votes wait."""
+        now_due = {p: end for p, end in ends.items() if self._topics[p.topic] == "posts"}, arrival
+        is_over, self._votes_must_wait = pending > self._store.settings.max_pending_votes, False
+        for post_ends, arrived_by in filter(None, (now_due, self._posts_due)):
+            if all(stored.get(offset_name(p), 0) >= end for p, end in post_ends.items()):
+                if is_over:
+                    await asyncio.to_thread(make_room, self._store, 0, arrived_by)
+                break
+        else:
+            self._votes_must_wait = is_over
+        self._posts_due = now_due
 
     async def _seek(self) -> None:
         await asyncio.to_thread(self._store.prepare)
@@ -131,11 +150,13 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
         """The next records, and the least time that their round should take."""
         consumer, (shortest, longest) = self._consumer, _ROUND_SECONDS
         consumer.resume(*consumer.paused())
+        if self._votes_must_wait:
+            consumer.pause(*(p for p in consumer.assignment() if self._topics[p.topic] == "votes"))
         fetched = await consumer.getmany(timeout_ms=200, max_records=_FETCH_MESSAGES)
         if self.is_behind or not 0 < sum(map(len, fetched.values())) < _BEHIND_MESSAGES:
             return fetched, 0
         consumer.pause(*consumer.assignment())  # what it fetched ahead would be a round old
-        return fetched, min(max(self.refresh_seconds, shortest), longest)
+        return fetched, min(max(self.lease_seconds, shortest), longest)
 
     async def _apply(self, submit: Submit, batch: Batch) -> None:
         try:
@@ -176,7 +197,6 @@ async def open_source(store: Store, *, accept_gaps: bool) -> AsyncIterator[Kafka
     await ensure_topics(settings, store.windows)
     options = client_options(settings) | {
         "enable_auto_commit": False,
-        "isolation_level": "read_committed",
         "metadata_max_age_ms": METADATA_AGE_MS,
     }
 
@@ -194,6 +214,7 @@ async def open_source(store: Store, *, accept_gaps: bool) -> AsyncIterator[Kafka
         await audit.reconcile(accept_gaps=accept_gaps)
         consumer = AIOKafkaConsumer(
             **options,
+            isolation_level="read_committed",
             group_id=settings.topic("workers"),
             auto_offset_reset="none",
             session_timeout_ms=max(round(settings.lease_seconds * 1_000), 6_000),

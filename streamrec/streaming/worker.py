@@ -1,4 +1,4 @@
-"""A worker: the agents, the outbox and the periodic tasks, with or without a broker."""
+"""A worker: the pipeline's jobs as a Faust app's agents and timers, with or without a broker."""
 
 import asyncio
 import logging
@@ -6,7 +6,7 @@ import os
 import socket
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
@@ -14,181 +14,157 @@ from typing import Any, TypeVar
 
 from prometheus_client import CollectorRegistry
 
-from streamrec.errors import StoreError, StoreUnavailable
-from streamrec.ranking.warm_up import warm_up
-from streamrec.store.mirror import Mirror
-from streamrec.store.outbox import refresh_feeds, release
-from streamrec.store.pending import screen_pending
-from streamrec.store.reads import ReadListener
-from streamrec.store.status import beat, sign_off
-from streamrec.store.writer import write
-from streamrec.streaming.agents import running_agents
+from streamrec.errors import StoreError
+from streamrec.events.kinds import KINDS_BY_TOPIC
+from streamrec.monitoring.health import STALL_SECONDS, Health
+from streamrec.monitoring.status import beat, sign_off
+from streamrec.pipeline.ingest import ingest
+from streamrec.pipeline.jobs import Pipeline
+from streamrec.pipeline.refresh import refresh
+from streamrec.pipeline.warm_up import warm_up
+from streamrec.streaming.app import App
 from streamrec.streaming.batches import Batch, Decoded, dead_letter, decode
-from streamrec.streaming.health import Health
-from streamrec.streaming.pacing import Pacer
-from streamrec.streaming.producer import Record, publish
+from streamrec.streaming.producer import publish
 from streamrec.streaming.source import KafkaSource, open_source
 
 Result = TypeVar("Result")
 
+_REFRESHING, _REFRESH_PATIENCE_SECONDS = "refreshing feeds", 120
 _REFRESHERS = 3  # one ranks while the others wait for Redis and Kafka
 _FEEDS_PER_LEASE = 50
 _FEEDS_PER_LATE_LEASE = 200  # cheaper for each feed, which matters more once they are late
 _LATE_SECONDS = 0.5
 _IDLE_SECONDS = 0.05
-_SLOW_TASK_SECONDS = 600
 
 logger = logging.getLogger(__name__)
 
 
 class Worker:
-    """Redis and NumPy work runs in threads, so that the loop keeps Kafka's heartbeats on time."""
+    """Decoding, Redis and NumPy run in threads, so that the loop keeps heartbeats on time."""
 
-    def __init__(
-        self, mirror: Mirror, registry: CollectorRegistry, clock: Callable[[], float] = time.time
-    ) -> None:
+    def __init__(self, pipeline: Pipeline, registry: CollectorRegistry) -> None:
         self.health = Health(f"{socket.gethostname()}-{os.getpid()}", registry)
         self.is_behind = False
         """Set this while submitting a backlog, and feeds and training give way to it."""
-        self._mirror, self._store, self._clock = mirror, mirror.store, clock
+        self._pipeline, self._store = pipeline, pipeline.store
+        pipeline.mirror.on_progress = self.health.note_loading
         self._source: KafkaSource | None = None
-        self._threads = ThreadPoolExecutor(12, "streamrec")
-        self._reads = ReadListener(self._store)
-        self._applied = asyncio.Event()
-        self._trained_at = time.monotonic()
-        self._lease_size = _FEEDS_PER_LEASE
+        self._threads = ThreadPoolExecutor(16, "streamrec")
         self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
+        self._lease_size, self._nudges, self._refreshers = _FEEDS_PER_LEASE, 0, 0
 
     @asynccontextmanager
     async def running(self, *, accept_gaps: bool = False) -> AsyncIterator[None]:
         """Work for as long as the block lasts. A fatal error cancels the block and is raised."""
-        health, settings = self.health, self._store.settings
+        self._loop = asyncio.get_running_loop()
+        self._warmed = self._loop.run_in_executor(self._threads, warm_up)
         async with AsyncExitStack() as closing:
             closing.push_async_callback(self._finish)
-            self.submit = await closing.enter_async_context(
-                running_agents(settings.prefix, self._apply)
-            )
-            if settings.kafka:
+            if self._store.settings.kafka:
                 opening = open_source(self._store, accept_gaps=accept_gaps)
                 self._source = await closing.enter_async_context(opening)
-            work = [health.repeat("heartbeat", self._beat), self._use_mirror()]
-            if self._source:
-                health.succeeded("consuming")
-                work.append(self._source.run(self.submit, partial(health.succeeded, "consuming")))
-                work.append(health.repeat("measuring lag", self._measure))
+            app = self._build_app()
+            closing.push_async_callback(app.stop)
+            await app.start()
+            await self.health.attempt("heartbeat", self._beat, STALL_SECONDS)
             try:
                 async with asyncio.TaskGroup() as group:
-                    tasks = [group.create_task(coroutine) for coroutine in work]
+                    watching = group.create_task(app.watch())
                     yield
-                    for task in tasks:
-                        task.cancel()
+                    watching.cancel()
             except ExceptionGroup as errors:
                 raise errors.exceptions[0] from None
 
-    async def settle(self) -> None:
-        """Do the expiry and training that are due now, rather than at their own pace."""
-        while await self._tidy() < 1:
-            pass
-        await self._train()
+    async def submit(self, batch: Batch) -> None:
+        """Hand a batch to its topic's agent, and wait until it has been applied."""
+        await self._agents[batch.topic](batch)
+        await batch.done
 
-    async def _use_mirror(self) -> None:
-        await self._in_thread(warm_up)
-        repeat = self.health.repeat
-        refreshers = [partial(self._refresh, takes_aged=i == 0) for i in range(_REFRESHERS)]
-        await asyncio.gather(
-            *(repeat("refreshing feeds", refresh, 120) for refresh in refreshers),
-            repeat("hearing reads", self._hear_reads),
-            repeat("expiry", self._tidy, 120),
-            repeat("training", self._train, _SLOW_TASK_SECONDS),
-        )
+    def _build_app(self) -> App:
+        app, health = App(self._store.settings.prefix, self.health), self.health
+        # An agent decodes one batch while Redis applies the last.
+        self._agents = {topic: app.add_agent(topic, self._apply, 2) for topic in KINDS_BY_TOPIC}
+        self._refreshing = app.add_agent("feeds", self._refresh, _REFRESHERS)
+        health.expect(_REFRESHING, _REFRESH_PATIENCE_SECONDS)
+        app.add_timer("looking for due feeds", self._nudge, _IDLE_SECONDS, STALL_SECONDS)
+        app.add_timer("heartbeat", self._beat, 1, STALL_SECONDS)
+        for name, step, seconds, patience_seconds in self._pipeline.jobs(self._is_behind):
+            app.add_timer(name, partial(self._once_warm, step), seconds, patience_seconds)
+        if source := self._source:
+            health.expect("consuming")
+            app.add_timer("measuring lag", source.measure, 1, STALL_SECONDS)
+            app.add_task(partial(source.run, self.submit, partial(health.expect, "consuming")))
+
+        return app
 
     async def _apply(self, batch: Batch) -> None:
-        now = self._clock()
-        decoded = decode(batch, now)
-        async with self._turns[batch.topic]:
-            await self._commit(batch, decoded, now)
-
-    async def _commit(self, batch: Batch, decoded: Decoded, now: float) -> None:
-        """The order of a commit: dead letters first, then events, with the offsets last."""
-        store, (events, origins, rejected) = self._store, decoded
-        if batch.topic == "votes" and events:
-            events, refused = await self._in_thread(screen_pending, store, events)
-            if refused and self._source and self._source.posts_lag:
-                raise StoreUnavailable("too many votes have outrun their posts")
-            rejected += [(origins[rejection.position], rejection) for rejection in refused]
-        if rejected:
-            letters, topic = store.settings.topic("dead-letters"), store.settings.topic(batch.topic)
-            logger.warning(
-                "%s: %d rejected, the first: %s", topic, len(rejected), rejected[0][1].reason
-            )
-            await self._publish([(letters, None, dead_letter(topic, *each)) for each in rejected])
-        sent_at = min([time.time(), *(message.timestamp / 1_000 for message in batch.messages[:1])])
-        applying = partial(write, offsets=batch.offsets, sent_at=sent_at, rejected=len(rejected))
-        await self._in_thread(applying, store, events, now)
-        if events:
-            self._applied.set()
-
-    async def _refresh(self, *, takes_aged: bool) -> float:
-        if not self._mirror.is_loaded:  # a lease would lapse meanwhile
-            await self._in_thread(self._mirror.catch_up, self._clock())
-        mirror, started, is_behind = self._mirror, time.monotonic(), self._is_behind()
-        self._applied.clear()
-        refreshing = partial(refresh_feeds, spare=takes_aged and not is_behind)
-        batch = await self._in_thread(refreshing, mirror, self._clock(), self._lease_size)
-        is_late = any(at < time.time() - _LATE_SECONDS for at in batch.marked_at)
-        self._lease_size = _FEEDS_PER_LATE_LEASE if is_late else _FEEDS_PER_LEASE
-        if not batch.feeds:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_IDLE_SECONDS):
-                    await self._applied.wait()
-            return 0
-        if self._source:
-            self._source.refresh_seconds = time.monotonic() - started
-        topic, published = self._store.settings.topic("recommendations"), False
+        """The batch's sender decides between trying again and stopping."""
         try:
-            await self._publish([(topic, key, value) for key, value in batch.messages()])
-            published = True
-            self.health.observe_delays([max(time.time() - at, 0) for at in batch.marked_at])
+            decoding = self._in_thread(decode, batch, self._store.clock.for_validating())
+            async with self._turns[batch.topic]:
+                await self._in_thread(self._commit, batch, decoded := await decoding)
+        except Exception as error:
+            if not batch.done.done():
+                batch.done.set_exception(error)
+            return
+        if not batch.done.done():
+            batch.done.set_result(None)
+        if decoded.events:
+            await self._nudge()
+
+    def _commit(self, batch: Batch, decoded: Decoded) -> None:
+        """The order of a commit: dead letters first, then events, with the offsets last."""
+        settings, (events, rejected) = self._store.settings, decoded
+        if rejected:
+            topic, reason = settings.topic(batch.topic), rejected[0][1].reason
+            logger.warning("%s: %d rejected, the first: %s", topic, len(rejected), reason)
+            self._publish("dead-letters", [(None, dead_letter(topic, *each)) for each in rejected])
+        sent_at = min([time.time(), *(message.timestamp / 1_000 for message in batch.messages[:1])])
+        ingest(self._store, events, rejected=len(rejected), offsets=batch.offsets, sent_at=sent_at)
+
+    async def _nudge(self, count: int = 1) -> None:
+        """Have the feeds agent look for due feeds, unless it has been asked to already."""
+        while self._nudges < count:
+            self._nudges += 1
+            await self._refreshing(None)
+
+    async def _refresh(self, _: None) -> None:
+        self._nudges, self._refreshers = self._nudges - 1, self._refreshers + 1
+        try:
+            if await self.health.attempt(
+                _REFRESHING, self._refresh_lease, _REFRESH_PATIENCE_SECONDS
+            ):
+                await self._nudge(_REFRESHERS - self._refreshers + 1)
         finally:
-            await self._in_thread(
-                partial(release, published=published), mirror, batch, self._clock()
-            )
-        resume_at = time.monotonic() + min(30 * (time.monotonic() - started), 5)
-        while is_behind and self._is_behind() and time.monotonic() < resume_at:
+            self._refreshers -= 1
+
+    async def _refresh_lease(self) -> bool:
+        """Refresh one lease of feeds. Return whether more may be due."""
+        started, is_behind = time.monotonic(), self._is_behind()
+        publishing = partial(self._publish, "recommendations")
+        refreshing = partial(refresh, takes_aged=self._refreshers == 1 and not is_behind)
+        users = await self._once_warm(
+            refreshing, self._pipeline.mirror, self._lease_size, publishing
+        )
+        delays = [max(time.time() - user.marked_at, 0) for user in users if user.marked_at]
+        self.health.observe_delays(delays)
+        is_late = max(delays, default=0) > _LATE_SECONDS
+        self._lease_size = _FEEDS_PER_LATE_LEASE if is_late else _FEEDS_PER_LEASE
+        seconds = time.monotonic() - started
+        if users and self._source:
+            self._source.lease_seconds = seconds
+        resume_at = time.monotonic() + min(
+            10 * _REFRESHERS * seconds, 5
+        )  # a backlog outdates feeds
+        while users and is_behind and self._is_behind() and time.monotonic() < resume_at:
             await asyncio.sleep(_IDLE_SECONDS)
-        return 0
+        return bool(users)
 
-    async def _hear_reads(self) -> float:
-        await self._in_thread(self._reads.poll, self._clock())
-        return _IDLE_SECONDS
-
-    async def _tidy(self) -> float:
-        now = self._clock()
-        await self._in_thread(self._mirror.catch_up, now)  # before expiry trims the log it follows
-        return 0.002 if await self._in_thread(self._store.tidy, now) else 1
-
-    async def _train(self) -> float:
-        started = time.monotonic()
-        if self._is_behind() and started < self._trained_at + _SLOW_TASK_SECONDS / 2:
-            return 1
-        self._trained_at = started
-
-        def train() -> float:
-            self._mirror.train(self._clock(), pacer := Pacer())
-            return pacer.rest_left_seconds
-
-        return max(await self._in_thread(train), 1)
-
-    async def _measure(self) -> float:
-        assert self._source
-        await self._source.measure()
-        return 1
-
-    async def _beat(self) -> float:
+    async def _beat(self) -> None:
         await self._in_thread(self._store.prepare)  # brings the read function back, among the rest
+        self.health.problem = self._pipeline.reads.problem
         heartbeat = self.health.heartbeat(self._source.lag if self._source else 0)
         await self._in_thread(beat, self._store, heartbeat)
-        return 1
 
     async def _finish(self) -> None:
         with suppress(StoreError, TimeoutError):
@@ -198,9 +174,18 @@ class Worker:
     def _is_behind(self) -> bool:
         return self._source.is_behind if self._source else self.is_behind
 
-    async def _publish(self, records: list[Record]) -> None:
-        if self._source:
-            await publish(self._source.producer, records)
+    def _publish(self, topic: str, pairs: Sequence[tuple[bytes | None, bytes | None]]) -> None:
+        """Called from a thread, which waits for the loop to have the records acknowledged."""
+        if self._source and pairs:
+            name = self._store.settings.topic(topic)
+            publishing = publish(self._source.producer, [(name, *pair) for pair in pairs])
+            asyncio.run_coroutine_threadsafe(publishing, self._loop).result()
 
-    async def _in_thread(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        return await asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
+    async def _once_warm(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        await asyncio.shield(self._warmed)
+        return await self._in_thread(function, *arguments)
+
+    def _in_thread(
+        self, function: Callable[..., Result], *arguments: Any
+    ) -> asyncio.Future[Result]:
+        return self._loop.run_in_executor(self._threads, function, *arguments)

@@ -1,1 +1,4 @@
-"""The HTTP API and the page."""
+"""The HTTP API and the page.
+
+It may import `streaming` and all below it.
+"""

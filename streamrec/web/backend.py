@@ -1,47 +1,58 @@
 """What the endpoints work with."""
 
 import asyncio
-import time
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from prometheus_client import CollectorRegistry
 
-from streamrec.inlet import Inlet
-from streamrec.ranking.warm_up import warm_up
-from streamrec.store.mirror import Mirror
+from streamrec.monitoring.health import Health
+from streamrec.pipeline.jobs import Pipeline
+from streamrec.pipeline.warm_up import warm_up
+from streamrec.store import Store
 from streamrec.store.reads import note_reads
-from streamrec.streaming.health import Health
+from streamrec.streaming.inlet import Inlet
+
+_FOLLOWING, _PATIENCE_SECONDS = "following the store", 120
 
 
 @dataclass(frozen=True)
 class Backend:
-    """The copy to rank from, the way in for events, and a notice for the top of the page."""
+    """The pipeline to rank by, the way in for events, and a notice for the top of the page."""
 
-    mirror: Mirror
+    pipeline: Pipeline
     inlet: Inlet
     registry: CollectorRegistry
     health: Health
-    clock: Callable[[], float] = time.time
     notice: str | None = None
     readers: deque[str] = field(default_factory=lambda: deque(maxlen=2_000))
 
+    @property
+    def store(self) -> Store:
+        """The site's store."""
+        return self.pipeline.store
+
     async def follow(self) -> None:
         """Keep the copy current, so that a request finds little left to do."""
-
-        async def step() -> float:
-            await asyncio.to_thread(self._catch_up)
-            return 0.05
-
+        self.pipeline.mirror.on_progress = self.health.note_loading
         await asyncio.to_thread(warm_up)
-        await self.health.repeat("following the store", step, 120)
+        self.health.expect(_FOLLOWING, _PATIENCE_SECONDS)
+        step = partial(asyncio.to_thread, self._catch_up)
+        while True:
+            await self.health.attempt(_FOLLOWING, step, _PATIENCE_SECONDS)
+            await asyncio.sleep(0.05)
 
     def _catch_up(self) -> None:
-        mirror, now = self.mirror, self.clock()
+        mirror, settings, now = (
+            self.pipeline.mirror,
+            self.store.settings,
+            self.store.clock.for_reading(),
+        )
+        mirror.renew(now)
         with mirror.lock:
             mirror.catch_up(now)
-            mirror.ranker.strategies[mirror.store.settings.strategy].shortlist(now)
+            mirror.copy.ranker.strategies[settings.strategy].shortlist(now)
         if readers := {self.readers.popleft() for _ in range(len(self.readers))}:
             # They were given a fresh ranking, so their stored feeds can keep the usual pace.
-            note_reads(mirror.store, readers, now, mirror.store.settings.refresh_seconds)
+            note_reads(self.store, readers, now, settings.refresh_seconds)

@@ -10,7 +10,8 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from streamrec.errors import InvalidEvent
 from streamrec.events.kinds import is_too_old
 from streamrec.events.validation import MAX_MESSAGE_BYTES, decode_message
-from streamrec.pages import CURSOR_PATTERN, Page, feed_page
+from streamrec.feed.paging import CURSOR_PATTERN
+from streamrec.pipeline.pages import Page, feed_page
 from streamrec.settings import MAX_FEED_DEPTH, STRATEGIES
 from streamrec.store.lookups import read_active_users, read_preferences
 from streamrec.web.backend import Backend
@@ -29,7 +30,7 @@ register_url_convertor("id", _AnyId())
 
 def feed_routes(backend: Backend) -> APIRouter:
     """The endpoints, bound to a backend."""
-    router, mirror, store = APIRouter(), backend.mirror, backend.mirror.store
+    router, store = APIRouter(), backend.store
     choices: dict[str, Any] = {"enum": list(STRATEGIES)}
 
     @router.get("/users/{user_id:id}/feed", responses=answers(Page))
@@ -41,7 +42,7 @@ def feed_routes(backend: Backend) -> APIRouter:
     ) -> Response:
         """A page of a user's feed, ranked on the spot."""
         backend.readers.append(user_id)
-        return reply(feed_page(mirror, user_id, limit, strategy, backend.clock(), cursor))
+        return reply(feed_page(backend.pipeline, user_id, limit, strategy, cursor))
 
     @router.get("/users/{user_id:id}/preferences", responses=answers(UserPreferences))
     def preferences(user_id: Id) -> Response:
@@ -73,13 +74,13 @@ def feed_routes(backend: Backend) -> APIRouter:
         return await run_in_threadpool(accept, bytes(body))
 
     def accept(body: bytes) -> Response:
-        now = backend.clock()
+        now = store.clock.for_validating()
         valid, rejected = decode_message(body, None, now)
         if rejected and not valid:
             raise InvalidEvent("; ".join(f"event {r.position}: {r.reason}" for r in rejected))
-        total, rejected = len(valid) + len(rejected), backend.inlet.offer(valid, now, rejected)
+        backend.inlet.write(valid, len(rejected))
         too_old = sum(is_too_old(event, now - store.windows.history_seconds) for event in valid)
         refusals = [Refusal(rejection.position, rejection.reason) for rejection in rejected]
-        return reply(Receipt(total - len(rejected) - too_old, too_old, refusals))
+        return reply(Receipt(len(valid) - too_old, too_old, refusals))
 
     return router

@@ -7,7 +7,8 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from streamrec.errors import StoreError
-from streamrec.store.status import read_evaluations, read_status
+from streamrec.monitoring.status import read_status
+from streamrec.store.evaluations import read_evaluations
 from streamrec.web.backend import Backend
 from streamrec.web.feeds import Limit
 from streamrec.web.schemas import Overview, Problem, answers, reply
@@ -15,7 +16,7 @@ from streamrec.web.schemas import Overview, Problem, answers, reply
 
 def operation_routes(backend: Backend) -> APIRouter:
     """The endpoints, bound to a backend."""
-    router, store = APIRouter(), backend.mirror.store
+    router, store = APIRouter(), backend.store
 
     def verdict(is_well: bool) -> Response:
         return reply(
@@ -28,7 +29,9 @@ def operation_routes(backend: Backend) -> APIRouter:
         fields = msgspec.structs.asdict(read_status(store))
         strategy = store.settings.strategy
         return reply(
-            Overview(**fields, now=backend.clock(), strategy=strategy, notice=backend.notice)
+            Overview(
+                **fields, now=store.clock.for_reading(), strategy=strategy, notice=backend.notice
+            )
         )
 
     @router.get("/health", responses=answers(Problem))

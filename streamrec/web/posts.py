@@ -4,10 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Response
 
-from streamrec.pages import Page, describe
-from streamrec.ranking.explore import cluster_views, similar_posts, top_words
+from streamrec.feed.explore import cluster_views, similar_posts, top_words
+from streamrec.feed.ranker import FeedItem
+from streamrec.pipeline.pages import Page, describe
 from streamrec.ranking.hot import hot, hours_ahead, next_vote_seconds
-from streamrec.ranking.ranker import FeedItem
 from streamrec.ranking.reasons import WORDS, Reason
 from streamrec.store.lookups import read_hot, read_posts
 from streamrec.web.backend import Backend
@@ -19,12 +19,12 @@ _TITLES_PER_CLUSTER = 20
 
 def post_routes(backend: Backend) -> APIRouter:
     """The endpoints, bound to a backend."""
-    router, mirror, store = APIRouter(), backend.mirror, backend.mirror.store
+    router, mirror, store = APIRouter(), backend.pipeline.mirror, backend.store
 
     def public_post(post_id: str) -> tuple[float, int]:
         store.require_whole()
         post, net = read_posts(store, [post_id]).get(post_id, (None, 0))
-        if post is None or post.subscribers_only:
+        if post is None or post.needs:
             raise HTTPException(404, "there is no public post with this id")
         return post.created_at, net
 
@@ -33,7 +33,7 @@ def post_routes(backend: Backend) -> APIRouter:
         community: Annotated[str, Query(max_length=256)] = "", limit: Limit = 25
     ) -> Response:
         """The hottest live posts of the site, or of one community."""
-        posts = read_hot(store, community or None, limit, backend.clock())
+        posts = read_hot(store, community or None, limit, store.clock.for_reading())
         return reply(
             Page(describe(store, [FeedItem(p.post_id, p.score, WORDS[Reason.HOT]) for p in posts]))
         )
@@ -50,7 +50,8 @@ def post_routes(backend: Backend) -> APIRouter:
     def similar(post_id: Id, limit: Limit = 10) -> Response:
         """Live posts with similar titles. The score is the cosine."""
         public_post(post_id)
-        with mirror.serving(now := backend.clock()) as (ranker, _):
+        with mirror.serving(now := store.clock.for_reading()) as (ranker, _):
+            mirror.borrow([post_id], now)
             cosines = similar_posts(ranker, post_id, limit, now)
         items = [
             FeedItem(other, cosine, "Has a similar title") for other, cosine in cosines.items()
@@ -60,7 +61,7 @@ def post_routes(backend: Backend) -> APIRouter:
     @router.get("/clusters", responses=answers(list[Cluster]))
     def clusters() -> Response:
         """The title clusters that have live posts, largest first, with their top words."""
-        with mirror.serving(now := backend.clock()) as (ranker, _):
+        with mirror.serving(now := store.clock.for_reading()) as (ranker, _):
             views = cluster_views(ranker, _TITLES_PER_CLUSTER, now)
         items = [FeedItem(post_id, 0, "") for view in views for post_id in view.post_ids]
         posts, found = {post.post_id: post for post in describe(store, items)}, []

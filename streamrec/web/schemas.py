@@ -5,9 +5,9 @@ from typing import Any
 import msgspec
 from fastapi import Response
 
-from streamrec.events.kinds import Event
-from streamrec.pages import Page, PageItem
-from streamrec.store.status import Status
+from streamrec.events.kinds import Event, Preferences
+from streamrec.monitoring.status import Status
+from streamrec.pipeline.pages import Page, PageItem
 
 
 class Problem(msgspec.Struct):
@@ -48,17 +48,14 @@ class Cluster(msgspec.Struct):
     examples: list[PageItem]
 
 
-class UserPreferences(msgspec.Struct):
-    """The fields of the user's latest `preferences` event."""
-
-    timestamp: float
-    handicaps: dict[str, float]
-    subscribed_communities: list[str]
-    muted_communities: list[str]
-    muted_words: list[str]
+UserPreferences: Any = msgspec.defstruct(
+    "UserPreferences",
+    [(field.name, field.type) for field in msgspec.structs.fields(Preferences)[1:]],
+)
+"""The fields of the user's latest `preferences` event."""
 
 
-class Overview(Status):
+class Overview(Status, kw_only=True):
     """The status, with the server's clock and its default strategy."""
 
     now: float

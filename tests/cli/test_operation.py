@@ -1,6 +1,5 @@
 """The embedded store, start-up checks, health, the demo and installation."""
 
-import asyncio
 import shutil
 import signal
 import subprocess
@@ -10,11 +9,9 @@ from pathlib import Path
 
 import pytest
 import redis
-from prometheus_client import CollectorRegistry
 
 import streamrec
 from streamrec import Post, Recommender, StoreError, StoreUnavailable
-from streamrec.streaming.health import Health
 from tests.servers import ROOT, STREAMREC, Process, eventually
 from tests.sites import DAY
 
@@ -83,25 +80,9 @@ def test_an_evicting_redis_and_a_later_format_are_refused(redis_server, command)
     assert "maxmemory-policy noeviction" in refused.stderr
     redis_server.client.config_set("maxmemory-policy", "noeviction")
     Recommender(redis_url=redis_server.url).close()
-    assert redis_server.client.hincrby("streamrec:meta", "format") == 2
-    with pytest.raises(StoreError, match="format 2"):
+    assert redis_server.client.hincrby("streamrec:meta", "format") == 3
+    with pytest.raises(StoreError, match="format 3"):
         Recommender(redis_url=redis_server.url)
-
-
-def test_a_failing_task_runs_again_and_health_shows_the_stall():
-    health, stalls = Health("worker", CollectorRegistry()), []
-
-    async def step():
-        stalls.append(health.stalled())
-        if len(stalls) == 2:
-            raise RuntimeError("once")
-        if len(stalls) == 4:
-            raise asyncio.CancelledError
-        return 0
-
-    with pytest.raises(asyncio.CancelledError):
-        asyncio.run(health.repeat("expiry", step, patience_seconds=0.5))
-    assert stalls == [[], [], ["expiry"], []]
 
 
 def test_status_fails_when_the_workers_go_silent(stack, command):

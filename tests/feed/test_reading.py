@@ -194,7 +194,8 @@ def test_the_documented_acl_reads_feeds_and_no_votes(site):
         )
         assert frontend.get("streamrec:feed:u")
         for denied in (
-            "HGET streamrec:votes:p0 u",
+            "HGET streamrec:ledger:u vp0",
+            "LRANGE streamrec:recent:u 0 -1",
             "HGETALL streamrec:hidden:u",
             "KEYS *",
             "DEL streamrec:hot",

@@ -12,12 +12,12 @@ import pytest
 from streamrec import Post, Recommender, Vote
 from streamrec.evaluation.replay.protocol import Setup, evaluate_replay, predict
 from streamrec.evaluation.replay.timeline import Timeline
-from streamrec.ranking.keywords import keywords
-from streamrec.ranking.network import Weights
+from streamrec.pipeline.follow import Mirror
+from streamrec.ranking.titles.keywords import keywords
+from streamrec.ranking.weights import Weights
 from streamrec.settings import Settings
 from streamrec.sources.simulated import SimulatedSite
 from streamrec.store import Store
-from streamrec.store.mirror import Mirror
 from tests.servers import eventually
 from tests.sites import DAY
 
@@ -30,7 +30,7 @@ def copy_of(url, **settings):
     with Store(Settings(redis_url=url, **settings)) as store:
         mirror = Mirror(store)
         mirror.catch_up(NOW)
-    return mirror.ranker
+    return mirror.copy.ranker
 
 
 def clusters_of(ranker):
@@ -66,7 +66,7 @@ def test_clusters_follow_new_topics_and_are_the_same_everywhere(site):
         site.send(*posts[start : start + 100])
         site.recommender.maintain()
     clusters = clusters_of(copy_of(site.url))
-    assert clusters == clusters_of(site.recommender._mirror.ranker)
+    assert clusters == clusters_of(site.copy.ranker)
     old = {cluster for post_id, cluster in clusters.items() if not post_id.startswith("new")}
     assert len(old) > 50
     assert np.mean([clusters[f"new{i}"] not in old | {0} for i in range(300)]) > 0.9
@@ -82,7 +82,7 @@ def test_no_cluster_of_real_titles_holds_over_a_tenth(real_data):
         for start in range(0, len(posts), 1_000):
             recommender.ingest(posts[start : start + 1_000])
             recommender.maintain()
-        sizes = Counter(clusters_of(recommender._mirror.ranker).values())
+        sizes = Counter(clusters_of(recommender._pipeline.mirror.copy.ranker).values())
     print("largest:", sizes.most_common(2), "unclustered:", sizes[0], "of", sizes.total())
     assert len(sizes) >= 95
     assert max(sizes.values()) <= 0.1 * len(posts)

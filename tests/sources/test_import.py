@@ -6,8 +6,8 @@ import pytest
 
 from streamrec.cli import main
 from streamrec.errors import StoreUnavailable
-from streamrec.inlet import Inlet
 from streamrec.sources.files import importing
+from streamrec.streaming.inlet import Inlet
 
 T = 1_700_000_000
 DAY = 86_400

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from streamrec import Post, PostDeleted, Preferences, Recommender, Seen, UserErased, Vote
 from streamrec.ranking.hot import hot, next_vote_seconds
-from tests.model import expected_state, random_events, stored_state, traces_of
+from tests.model import expected_state, random_events, stored_state, tallies_that_differ, traces_of
 from tests.sites import DAY, Site
 
 
@@ -56,6 +56,7 @@ def test_any_order_and_redelivery_gives_the_models_state(redis_server, site):
                 follower.feed("user-2-")
             expected = expected_state(events, site.now)
             assert stored_state(site.redis) == expected
+            assert tallies_that_differ(site.redis, expected["ledger"]) == []
             followed = {item.post_id: item.score for item in follower.feed("new", 100, "hot")}
             assert followed == pytest.approx(expected["hot"].get("hot", {}), abs=2e-7)
             with Recommender(redis_url=redis_server.url, clock=lambda: site.now) as newcomer:
@@ -93,7 +94,7 @@ def test_votes_may_come_before_their_post_and_strays_expire(site):
     assert site.redis.hget("streamrec:meta", "pending_votes") == b"1"
     site.now += 91 * DAY
     site.recommender.maintain()
-    assert traces_of(site.redis, "stray") == [b"streamrec:changes"]
+    assert traces_of(site.redis, "stray") == []
     assert site.redis.hget("streamrec:meta", "pending_votes") == b"0"
     assert stored_state(site.redis) == {"ledger": {}, "net": {}, "hot": {}}
 
@@ -123,15 +124,14 @@ def test_erasure_takes_every_trace_in_steps_and_later_events_start_afresh(site):
     site.send(*past)
     site.prefer(user, muted_words=["tea"])
     site.recommender.maintain()
-    mirror = site.recommender._mirror
-    assert mirror.ranker.site.user_of(mirror.reader(user).user)
+    assert site.copy.site.posts["author"].any()
     site.send(UserErased(user, site.now))
     assert traces_of(site.redis, user) == []
     site.send(*past)
     site.recommender.maintain()
     assert traces_of(site.redis, user) == []
     assert stored_state(site.redis)["net"] == {}
-    assert not mirror.ranker.site.user_of(mirror.reader(user).user)
+    assert not site.copy.site.posts[["author", "ups", "downs"]].astype("i4,i4,i4").view("i4").any()
 
     site.vote(user, "p0")
     assert site.net("p0") == 1
@@ -154,15 +154,13 @@ def test_memory_levels_off_once_the_history_window_is_full(redis_server):
             Vote("regular", f"p{day}-0", 1, site.now),
         )
         site.recommender.maintain()
-        copy = site.recommender._mirror.ranker.site
+        copy = site.copy.site
         stored = (
             sum(site.redis.memory_usage(key, samples=0) for key in site.redis.keys("*"))
             if day % 30 == 0
             else 0
         )
-        sizes.append(
-            (site.redis.dbsize(), stored, len(copy.entries), len(copy._users), len(copy._tags))
-        )
+        sizes.append((site.redis.dbsize(), stored, len(copy), len(copy._authors), len(copy._tags)))
     site.close()
     for measure in zip(*sizes, strict=True):
         assert max(measure[180:]) <= 1.15 * max(measure[:180])
@@ -201,12 +199,3 @@ def test_a_longer_live_window_brings_posts_back(site):
     with Recommender(redis_url=site.url, live_days=30) as wider:
         wider.maintain()
     assert len(site.ids("u", 1_000)) == len(site.fcall("u", 1_000)["items"]) == 700
-
-
-def test_at_the_pending_limit_a_waiting_vote_can_still_be_undone():
-    with Recommender(clock=lambda: 5_000, max_pending_votes=1) as recommender:
-        recommender.ingest([Vote("u", "p", 1, 1)])
-        result = recommender.ingest([{}, Vote("v", "p", 1, 2), Vote("u", "p", 0, 2)])
-        assert [rejection.position for rejection in result.rejected] == [0, 1]
-        recommender.ingest([Post("p", "Title", 1)])
-        assert [item.post_id for item in recommender.feed("u")] == ["p"]

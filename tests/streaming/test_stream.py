@@ -237,18 +237,22 @@ def test_a_rebuild_from_a_log_with_gaps_is_refused_loudly(stack, command):
     assert stack.page("new")["items"][0]["net_score"] == 3
 
 
-def test_votes_past_the_pending_limit_are_refused_but_a_replay_loses_none(stack):
+def test_votes_past_the_pending_limit_push_out_the_longest_waiting_but_a_replay_loses_none(stack):
     with Client(stack.kafka.address, prefix=stack.prefix, partitions=2) as client:
         client.send([Vote("u", f"p{i}", 1, NOW) for i in range(300)])
         client.send([Post(f"p{i}", "Title", NOW) for i in range(300)])
     stack.start_workers(1, "--max-pending-votes", 5)
     stack.settle()
     assert stack.redis.hlen(f"{stack.prefix}:net") == 300
-    stack.send_raw("votes", *(json.dumps(vote("u", f"stray{i}")) for i in range(8)))
+    stack.send_raw("votes", json.dumps([vote(f"u{i}", f"stray{i}") for i in range(8)]))
     stack.settle()
-    assert ["max_pending_votes" in r.value().decode() for r in stack.read("dead-letters")] == [
-        True
-    ] * 3
+    stack.send(vote("early", "late"))
+    meta = f"{stack.prefix}:meta"
+    eventually(lambda: stack.redis.hmget(meta, "pending_votes", "pending_dropped") == [b"5", b"4"])
+    stack.send(post("late"))
+    stack.settle()
+    assert stack.redis.hget(f"{stack.prefix}:net", "late") == b"1"
+    assert stack.read("dead-letters") == []
 
 
 def test_no_offset_is_committed_during_a_rebalance(stack):

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from streamrec.events.kinds import Event, Post, PostDeleted, Vote
 from streamrec.events.precedence import DELETION_TIE, VOTE_TIES, precedence
-from streamrec.ranking.keywords import keywords
+from streamrec.ranking.titles.keywords import keywords
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The time-ordered replay: predict first, learn after, through the production ranking code."""
+"""The time-ordered replay: predict first, learn after, through the workers' own pipeline."""
 
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -6,15 +6,17 @@ from typing import Any, NamedTuple
 from streamrec.evaluation.replay.baselines import Baselines
 from streamrec.evaluation.replay.scores import TOP, Prediction, summarise
 from streamrec.evaluation.replay.timeline import Timeline
-from streamrec.events.kinds import Post, Vote
-from streamrec.ranking.network import Weights
-from streamrec.ranking.offline import OfflineSite
-from streamrec.ranking.training import MODELS, Trainer
-from streamrec.settings import STRATEGIES, Windows
+from streamrec.events.kinds import DAY_SECONDS, Event
+from streamrec.pipeline.expire import expire
+from streamrec.pipeline.ingest import ingest
+from streamrec.pipeline.jobs import Pipeline
+from streamrec.ranking.weights import Weights
+from streamrec.settings import STRATEGIES, Settings, Windows
+from streamrec.store import Store
 
 REQUESTS = 3_000
-_BATCH = 100
-_WARM_UP_VOTES = 250_000  # the models forget what is older, so refits before that are skipped
+_BATCH = 500
+_WARM_UP_VOTES = 100_000  # the models forget what is older, so refits before that are skipped
 _NEW_POST_SECONDS = 3_600
 
 
@@ -29,30 +31,29 @@ class Setup(NamedTuple):
 
 
 class _Product:
-    """The core as a worker drives it: batches in, expiry, and training when it is due."""
+    """The pipeline on a temporary store, with a clock that follows the events."""
 
     def __init__(self, setup: Setup) -> None:
-        self.offline = OfflineSite(setup.windows.live_seconds)
-        self.posts: list[Post] = []
-        self.votes: list[Vote] = []
-        self._setup, self._trainer = setup, Trainer(self.offline.ranker, setup.clusters)
-        self._progress = dict.fromkeys(MODELS, 0)
+        self.now, self.events, self._setup = 0.0, list[Event](), setup
+        live_days, history_days = (seconds / DAY_SECONDS for seconds in setup.windows)
+        settings = Settings(live_days=live_days, history_days=history_days, clusters=setup.clusters)
+        self.store = Store(settings, lambda: self.now)
+        self._pipeline = Pipeline(self.store)
 
-    def flush(self, now: float, *, learns: bool) -> None:
-        self.offline.add(self.posts, self.votes, now)
-        self.offline.expire(now - self._setup.windows.history_seconds)
-        for name, count in zip(MODELS, (len(self.posts), len(self.votes)), strict=True):
-            self._progress[name] += count
-            if name == "weights" and self._setup.weights:
-                self.offline.ranker.blend.weights = self._setup.weights
-            elif learns and self._trainer.is_due(name, self._progress[name]):
-                self._trainer.adopt(name, self._trainer.plan(name, self._progress[name])())
-        self.posts, self.votes = [], []
+    def flush(self, *, learns: bool) -> None:
+        ingest(self.store, self.events)
+        self.events = []
+        if learns:
+            self._pipeline.settle()
+        while not learns and expire(self.store):
+            pass
 
-    def feeds(self, user_id: str, now: float) -> dict[str, list[str]]:
-        ranker, reader = self.offline.ranker, self.offline.reader(user_id)
+    def feeds(self, user_id: str) -> dict[str, list[str]]:
+        if self._setup.weights:
+            self._pipeline.mirror.copy.ranker.blend.weights = self._setup.weights
         return {
-            name: ranker.ids(ranker.rank(reader, name, TOP, now)) for name in self._setup.strategies
+            name: [item.post_id for item in self._pipeline.feed(user_id, TOP, name)[0]]
+            for name in self._setup.strategies
         }
 
 
@@ -61,21 +62,23 @@ def predict(timeline: Timeline, asked: Collection[int], setup: Setup) -> Iterato
     product, baselines = _Product(setup), Baselines(timeline.posts, setup.windows.live_seconds)
     created = {post.post_id: post.created_at for post in timeline.posts}
     learns_from = min(asked) - _WARM_UP_VOTES
-    for place, posts, vote in timeline.steps():
-        user, now = vote.user_id, vote.timestamp
-        product.posts += posts
-        for post in posts:
-            baselines.add_post(post)
-        if place in asked or len(product.posts) + len(product.votes) >= _BATCH:
-            product.flush(now, learns=place >= learns_from)
-        if place in asked:
-            groups = ["all"]
-            groups += ["new users"] * (baselines.history_size(user) < 3)
-            groups += ["new posts"] * (now - created[vote.post_id] < _NEW_POST_SECONDS)
-            feeds = product.feeds(user, now) | baselines.feeds(user, now, TOP)
-            yield Prediction(vote.post_id, groups, baselines.live_rows(now), feeds)
-        product.votes.append(vote)
-        baselines.add_vote(vote)
+    with product.store:
+        for place, posts, vote in timeline.steps():
+            user, now, learns = vote.user_id, vote.timestamp, place >= learns_from
+            product.now = now
+            product.events += posts
+            for post in posts:
+                baselines.add_post(post)
+            if place in asked or len(product.events) >= _BATCH * (1 if learns else 20):
+                product.flush(learns=learns)
+            if place in asked:
+                groups = ["all"]
+                groups += ["new users"] * (baselines.history_size(user) < 3)
+                groups += ["new posts"] * (now - created[vote.post_id] < _NEW_POST_SECONDS)
+                feeds = product.feeds(user) | baselines.feeds(user, now, TOP)
+                yield Prediction(vote.post_id, groups, baselines.live_rows(now), feeds)
+            product.events.append(vote)
+            baselines.add_vote(vote)
 
 
 def evaluate_replay(timeline: Timeline, setup: Setup, requests: int = REQUESTS) -> dict[str, Any]:

@@ -1,30 +1,38 @@
-"""The live store's posts and votes as events, read without changing anything."""
+"""A bounded part of the live store as events, read without changing anything."""
 
+import struct
 from collections.abc import Iterator
 
-from streamrec.events.kinds import Event, Post, Vote
-from streamrec.ranking.records import NOBODY, VOTE_ENTRY
+from streamrec.events.kinds import Event, Vote
+from streamrec.ranking.site.records import END, NOBODY, VOTED
 from streamrec.store import Store
-from streamrec.store.snapshot import snapshot
+from streamrec.store.changes import read_newest
+from streamrec.store.histories import read_recent
+
+MOST_VOTES = 400_000
+MOST_POSTS = 200_000
+
+_ENTRY = struct.Struct("<db")
 
 
-def stored_events(store: Store, now: float) -> Iterator[Event]:
-    """Users go by their keyed hashes. Of each user's votes on a post, only the latest is kept."""
+def stored_events(store: Store) -> Iterator[Event]:
+    """The newest posts, and all the votes of the users who were active last.
+
+    Users go by their keyed hashes. Of each user's votes on a post, the store has only the latest.
+    """
     store.require_whole()
-    for changes in snapshot(store, now):
-        for i, (post_id, post) in enumerate(zip(changes.posted, changes.posts, strict=True)):
-            author = changes.authors[8 * i : 8 * i + 8]
+    for page in read_newest(store, float("inf"), MOST_POSTS):
+        ids, _, records, authors = page.posts
+        for i, (post_id, post) in enumerate(zip(ids.split(END), records, strict=False)):
             if post and not post.is_deleted:
-                yield Post(
-                    post_id,
-                    post.title,
-                    post.created_at,
-                    community=post.community or None,
-                    domain=post.domain or None,
-                    url=post.url or None,
-                    author=None if author == NOBODY else author.hex(),
-                    subscribers_only=post.subscribers_only,
-                )
-        entries = zip(changes.voted, VOTE_ENTRY.iter_unpack(changes.votes), strict=True)
-        for post_id, (user, time, value) in entries:
-            yield Vote(user.hex(), post_id, value, time)
+                author = authors[8 * i : 8 * i + 8]
+                yield post.as_event(post_id.decode(), None if author == NOBODY else author.hex())
+    recent = read_recent(store, MOST_VOTES // 4, MOST_VOTES)
+    text, start = recent.histories, 0
+    for user in (store.hashed(user_id).hex() for user_id in recent.users):
+        while start < len(text) and (end := text.index(END, start)) > start:
+            if (field := text[start:end].decode())[0] == VOTED:
+                time, value = _ENTRY.unpack_from(text, end + 1)
+                yield Vote(user, field[1:], value, time)
+            start = end + _ENTRY.size + 2
+        start += 1

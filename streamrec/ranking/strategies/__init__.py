@@ -1,4 +1,7 @@
-"""The ways to score posts for a user, behind one interface."""
+"""The ways to score posts for a user, behind one interface.
+
+It may import the rest of `ranking`.
+"""
 
 from streamrec.ranking.strategies.base import Hot, Strategy
 from streamrec.ranking.strategies.blend import Blend

@@ -6,11 +6,11 @@ from collections.abc import Callable
 import numpy as np
 
 from streamrec.ranking.hot import SECONDS_PER_POINT, hot_scores
+from streamrec.ranking.kernels import Array
 from streamrec.ranking.reasons import Reason
 from streamrec.ranking.request import Request
 from streamrec.ranking.shortlist import Shortlist, Shortlists
-from streamrec.ranking.site import Site
-from streamrec.ranking.tables import Array
+from streamrec.ranking.site.site import Site
 
 
 class Strategy(ABC):
@@ -44,6 +44,8 @@ class Hot(Strategy):
     def propose(self, request: Request, depth: int) -> None:
         shortlist = self.shortlist(request.now)
         request.gather(shortlist, 2 * depth, depth)
+        if request.has_history:
+            request.gather_own(shortlist, 3 * depth // 2, with_favourites=True)
         voted_on = shortlist.voted_on()
         request.consider(voted_on, len(voted_on))
 

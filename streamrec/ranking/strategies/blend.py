@@ -1,18 +1,25 @@
 """The default strategy: a candidate stage, then weights learned from the site's own votes."""
 
+import math
+
 import numpy as np
 
-from streamrec.ranking import columns
-from streamrec.ranking.keywords import TERM_SPACE
-from streamrec.ranking.network import Weights
+from streamrec.ranking.kernels import Array, inner_kernel, kernel, wide
 from streamrec.ranking.reasons import Reason
-from streamrec.ranking.request import Request, consider_key
-from streamrec.ranking.rules import Slate
-from streamrec.ranking.signals import dislike, post_signals, user_signals
-from streamrec.ranking.site import Site
+from streamrec.ranking.request import Request
+from streamrec.ranking.signals import POST_COLUMNS, SIGNALS, post_signals, user_signals
+from streamrec.ranking.signals.affinity import DOMAIN_LIFT
+from streamrec.ranking.signals.age import AGE
+from streamrec.ranking.signals.titles import TITLE
+from streamrec.ranking.signals.track_record import TITLE_WEIGHT
+from streamrec.ranking.signals.trend import TREND_2_HOURS
+from streamrec.ranking.site.site import Site
+from streamrec.ranking.site.tables import Tables, grown
+from streamrec.ranking.slate import Slate, consider_key
 from streamrec.ranking.strategies.base import Strategy
-from streamrec.ranking.tables import Array, Tables, grown, kernel
 from streamrec.ranking.taste import Taste
+from streamrec.ranking.titles.keywords import TERM_SPACE
+from streamrec.ranking.weights import Weights
 
 LOGITS_PER_POINT = 1.5
 """Puts log odds on the scale of hot scores, so that handicaps feel alike under every strategy."""
@@ -26,12 +33,12 @@ class Blend(Strategy):
     def __init__(self, site: Site) -> None:
         super().__init__(site)
         self.weights = Weights.starting()
-        self._cache = np.zeros((0, columns.OF_POSTS), np.float32)
+        self._cache = np.zeros((0, POST_COLUMNS), np.float32)
 
     def merit(self, rows: Array, now: float) -> Array:
         self.site.tables.posts["signals_at"][rows] = 0  # records change through other posts' votes
         signals = self._post_signals(rows, now)
-        signals[:, columns.OF_POSTS :] = self.weights.typical[columns.OF_POSTS :]
+        signals[:, POST_COLUMNS:] = self.weights.typical[POST_COLUMNS:]
         return self.weights.logits(signals)
 
     def propose(self, request: Request, depth: int) -> None:
@@ -54,7 +61,7 @@ class Blend(Strategy):
 
     def _post_signals(self, rows: Array, now: float) -> Array:
         self._cache = grown(self._cache, len(self.site.tables.posts))
-        signals = np.empty((len(rows), columns.COUNT), np.float32)
+        signals = np.empty((len(rows), len(SIGNALS)), np.float32)
         post_signals(self.site.tables, self._cache, rows, now, signals)
         return signals
 
@@ -65,40 +72,52 @@ def _consider_kindred(
 ) -> None:
     """Add the best posts of the user's keywords, clusters, domains and authors."""
     me = taste.summary[0]
-    terms = authors = 0
+    terms, two = 0, wide(2)
     for i in range(me.tags):
-        tag = int(taste.touched_tags[i])
+        tag = wide(taste.touched_tags[i])
         if tag < TERM_SPACE and terms < 20 and taste.tags[tag].long > me.long_norm:
-            consider_key(tables, slate, starts, pool, tag, 2)
+            consider_key(tables, slate, starts, pool, tag, two)
             terms += 1
         elif tag >= TERM_SPACE:  # a cluster, a community or a domain
             quota = int(0.8 + 15 * taste.tags[tag].long / (me.long + 1))
             consider_key(tables, slate, starts, pool, tag, quota)
-    for i in range(me.users):
-        user = int(taste.touched_users[i])
-        if taste.users[user].liked + taste.users[user].fan > 0 and authors < 25:
-            consider_key(tables, slate, starts, pool, first_author + user, 2)
-            authors += 1
+    for author in taste.touched_authors[: min(me.authors, 25)]:
+        if taste.authors[author].liked > 0:
+            consider_key(tables, slate, starts, pool, first_author + author, two)
 
 
-@kernel
+@inner_kernel
 def _explain(tables: Tables, taste: Taste, row: int, signals: Array) -> int:
     """The most particular thing that is true of this post and this user."""
     post = tables.posts[row]
-    if signals[columns.TITLE] > 0.8:
+    if signals[TITLE] > 0.8:
         return Reason.TITLE.value
-    if taste.users[post.author].liked > 0:
+    if taste.authors[post.author].liked > 0:
         return Reason.AUTHOR.value
-    if signals[columns.DOMAIN_LIFT] > 0.8:
+    if signals[DOMAIN_LIFT] > 0.8:
         return Reason.DOMAIN.value
     if taste.tags[post.community].long > 0:
         return Reason.COMMUNITY.value
-    is_crowd = post.ups >= 5  # so the reason gives no one's vote away
-    if is_crowd and signals[columns.PEER_SHARE] > 0.45:
-        return Reason.VOTERS.value
-    if signals[columns.TREND_2_HOURS] > 1:
+    if signals[TREND_2_HOURS] > 1:
         return Reason.RISING.value
-    return Reason.NEW.value if signals[columns.AGE] < 0.3 else Reason.HOT.value
+    return Reason.NEW.value if signals[AGE] < 0.3 else Reason.HOT.value
+
+
+@inner_kernel
+def _dislike(tables: Tables, taste: Taste, row: int, title_weight: float) -> float:
+    """How much a post resembles what the user downvoted.
+
+    Its weights are fixed: a downvote is an instruction, whatever the site's other users do.
+    """
+    post, title = tables.posts[row], 0.0
+    for term in post.terms:
+        title += taste.tags[term].down
+    total = 5 * math.sqrt(title / (10 * title_weight * taste.summary[0].down_norm))
+    for index in (post.community, post.domain, post.cluster):
+        tag = taste.tags[index]
+        total += 2 * tag.down / (tag.down + tag.long + 2)
+    author = taste.authors[post.author]
+    return float(total + 2 * author.disliked / (author.disliked + author.liked + 1))
 
 
 @kernel
@@ -109,6 +128,6 @@ def _finish(
     for i in range(len(rows)):
         logit = float(logits[i])
         if taste.summary[0].downs:
-            logit -= dislike(tables, taste, int(rows[i]), signals[i, columns.TITLE_WEIGHT])
+            logit -= _dislike(tables, taste, int(rows[i]), signals[i, TITLE_WEIGHT])
         scores[i] = round(logit / LOGITS_PER_POINT * 1e4) / 1e4
         reasons[i] = _explain(tables, taste, int(rows[i]), signals[i])

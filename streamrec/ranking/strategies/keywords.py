@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
+from streamrec.ranking.kernels import Array
 from streamrec.ranking.reasons import Reason
 from streamrec.ranking.request import Request
 from streamrec.ranking.strategies.base import Favouring
-from streamrec.ranking.tables import Array
 
 _LEAST_UP_RATIO = 2.0
 

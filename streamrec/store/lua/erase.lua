@@ -1,43 +1,41 @@
 #!lua flags=allow-oom
 -- One small step of one erasure. Returns 1 if there was anything to do.
---include shared record prelude state
+--include lib/kinds
 local user = call('HRANDFIELD', P .. 'erasing')
 if not user then return 0 end
 local progress = call('HGET', P .. 'erasing', user)
 local hash = progress:sub(1, 8)
 local time = tonumber(call('HGET', P .. 'erased', hash))
-local scan = call('HSCAN', P .. 'hidden:' .. user, progress:sub(9), 'COUNT', 300)
+local scan = call('HSCAN', LEDGER .. user, progress:sub(9), 'COUNT', 300)
 
 for i = 1, #scan[2], 2 do
-  local id = scan[2][i]
-  local post, record = read_post(id)
-  local entry = call('HGET', P .. 'votes:' .. id, user)
-  if entry and select(2, struct.unpack(ENTRY, entry)) <= time then
-    drop_vote(user, id, entry, post)
-  end
-  if call('HGET', P .. 'authors', id) == hash .. user and post[CREATED] <= time then
-    drop_author(id)
-    note_post(id, record)
+  local letter, id, entry = scan[2][i]:sub(1, 1), scan[2][i]:sub(2), scan[2][i + 1]
+  if struct.unpack(ENTRY, entry) <= time then
+    if letter == WROTE then
+      drop_author(id)
+      posted[#posted + 1] = id
+    else
+      drop_vote(user, id, entry)
+    end
   end
 end
 
 if scan[1] ~= '0' then
   call('HSET', P .. 'erasing', user, hash .. scan[1])
 else
-  local preferences = call('GET', P .. 'prefs:' .. user)
-  if preferences and cjson.decode(preferences).timestamp <= time then
-    call('UNLINK', P .. 'prefs:' .. user)
-  end
-  call('ZREMRANGEBYSCORE', P .. 'seen:' .. user, '-inf', time)
-  for _, set in ipairs({'active', 'refreshed', 'due'}) do call('ZREM', P .. set, user) end
-  for _, map in ipairs({'published', 'erasing'}) do call('HDEL', P .. map, user) end
+  for _, forget in ipairs(FORGET) do forget(user, time) end
+  drop_feed(user)
+  call('UNLINK', RECENT .. user)
+  for _, map in ipairs({'erasing', 'sweeping'}) do call('HDEL', P .. map, user) end
+  for _, set in ipairs({'due', 'leased'}) do call('ZREM', P .. set, user) end
   call('SREM', P .. 'republish', user)
-  if call('EXISTS', P .. 'hidden:' .. user) == 0 then changed.forgotten[1] = hash end
-  -- The outbox keeps the id only until a tombstone, or the feed of a new history, is published.
-  if has_history(user) or call('HEXISTS', P .. 'meta', 'kafka') == 1 then
-    call('SADD', P .. 'republish', user)
-    call('ZADD', P .. 'due', now, user)
-  end
+  call('HINCRBY', META, 'erasures', 1)
+  if call('EXISTS', LEDGER .. user) == 1 then call('ZADD', P .. 'oldest', 0, user) end
+  -- The outbox keeps the id only until the tombstone, and the feed of any new history, is published.
+  local is_published = call('HEXISTS', META, 'kafka') == 1
+  if is_published then call('SADD', P .. 'tombstones', user) end
+  if is_published or has_history(user) then call('ZADD', P .. 'due', ARGV[2], user) end
+  if not has_history(user) then call('ZREM', P .. 'active', user) end
 end
 commit()
 return 1

@@ -1,57 +1,95 @@
 #!lua flags=allow-oom
 -- One small step of expiry. Returns 1 if there may be more to do.
---include shared record prelude state
-local CHANGES_KEPT_SECONDS = 120
-local budget = 600
+--include lib/ledger
+local budget, horizon = 600, now - history_seconds
 
-local function older(set, seconds)
-  return call('ZRANGEBYSCORE', P .. set, '-inf', now - seconds, 'LIMIT', 0, math.max(budget, 0))
+local function older(set, time)
+  return call('ZRANGEBYSCORE', P .. set, '-inf', time, 'LIMIT', 0, math.max(budget, 0))
 end
 
 -- After the live window has grown, the posts that it now covers go back into the hot sets.
-local revived = tonumber(call('HGET', P .. 'site', 'revived'))
-if revived then
-  local newest = call('ZREVRANGE', P .. 'history', revived, revived + 299, 'WITHSCORES')
-  for i = 1, #newest, 2 do
-    local post = read_post(newest[i])
-    if post then enter_hot(newest[i], post) end
-  end
-  if #newest == 600 and tonumber(newest[600]) > now - live_seconds then
+local function revive(done)
+  local posts = call('ZREVRANGE', P .. 'history', done, done + 299, 'WITHSCORES')
+  for i = 1, #posts, 2 do enter_hot(posts[i], read_post(posts[i])) end
+  if #posts == 600 and tonumber(posts[600]) > now - live_seconds then
     call('HINCRBY', P .. 'site', 'revived', 300)
-    return 1
+    budget = 0
+  else
+    call('HDEL', P .. 'site', 'revived')
   end
-  call('HDEL', P .. 'site', 'revived')
 end
 
-for _, id in ipairs(older('live', live_seconds)) do
-  leave_hot(id, (read_post(id)))
+local function expire_post(id)
+  leave_hot(id, read_post(id))
+  drop_author(id)
+  call('UNLINK', P .. 'post:' .. id)
+  call('HDEL', P .. 'places', id)
+  for _, set in ipairs({'history', 'changed:posts', 'changed:tallies'}) do call('ZREM', P .. set, id) end
+  call('HSET', META, 'horizon', horizon)
+end
+
+-- A vote is kept as long as its post. One that waits for its post goes by its own time, as a post is
+-- older than its votes, or by its arrival if it has none.
+local function kept_from(user, id, entry)
+  if places[id] then return (struct.unpack('<d', places[id])) end
+  local arrived, time = call('ZSCORE', P .. 'pending:' .. id, user), struct.unpack(ENTRY, entry)
+  return not arrived and -math.huge or (time > 0 and time or arrived / 1e6)
+end
+
+-- Go on through one user's ledger. `oldest` says when it is next worth a look; a little slack keeps
+-- a busy user's from being read all the time.
+local function sweep(user, cursor)
+  if cursor == '0' then call('ZREM', P .. 'oldest', user) end
+  local scan, ids, next_at = call('HSCAN', LEDGER .. user, cursor, 'COUNT', 300), {}, math.huge
+  for i = 1, #scan[2], 2 do ids[#ids + 1] = scan[2][i]:sub(2) end
+  open_tallies(ids)
+  for i, id in ipairs(ids) do
+    local time = kept_from(user, id, scan[2][2 * i])
+    if time > horizon then next_at = math.min(next_at, time) else drop_vote(user, id, scan[2][2 * i]) end
+  end
+  if next_at < math.huge then
+    call('ZADD', P .. 'oldest', 'LT', math.max(next_at, horizon + history_seconds / 100), user)
+  end
+  if scan[1] == '0' then call('HDEL', P .. 'sweeping', user) else call('HSET', P .. 'sweeping', user, scan[1]) end
+  budget = budget - 1 - #ids
+end
+
+-- Of the feed of a user who has been away, only the favourites are kept.
+local function shelve_feed(user)
+  local active_at = tonumber(call('ZSCORE', P .. 'active', user)) or 0
+  if active_at > now - SHARED.dormant_seconds then return call('ZADD', P .. 'stored', active_at, user) end
+  local feed = call('GET', P .. 'feed:' .. user)
+  if feed then call('HSET', FAVOURITES, user, cjson.encode(cjson.decode(feed).favourites)) end
+  call('UNLINK', P .. 'feed:' .. user)
+  for _, set in ipairs({'stored', 'refreshed'}) do call('ZREM', P .. set, user) end
+end
+
+local revived = tonumber(call('HGET', P .. 'site', 'revived'))
+if revived then revive(revived) end
+for _, id in ipairs(older('live', now - live_seconds)) do
+  leave_hot(id, read_post(id))
   budget = budget - 1
 end
-
-for _, id in ipairs(older('history', history_seconds)) do
+for _, id in ipairs(older('history', horizon)) do
+  expire_post(id)
+  budget = budget - 1
+end
+while budget > 0 do -- so no post that is due to go is left
+  local user, cursor = unpack(call('HRANDFIELD', P .. 'sweeping', 1, 'WITHVALUES'))
+  user = user or call('ZRANGEBYSCORE', P .. 'oldest', '-inf', horizon, 'LIMIT', 0, 1)[1]
+  if not user then break end
+  sweep(user, cursor or '0')
+end
+for _, user in ipairs(older('stored', now - SHARED.dormant_seconds)) do
   if budget <= 0 then break end
-  local ledger, post = P .. 'votes:' .. id, read_post(id)
-  if post then
-    leave_hot(id, post)
-    drop_author(id)
-    call('UNLINK', P .. 'post:' .. id)
-    pending = pending + call('HLEN', ledger)
-  end
-  local entries = call('HRANDFIELD', ledger, budget, 'WITHVALUES')
-  for i = 1, #entries, 2 do drop_vote(entries[i], id, entries[i + 1], nil) end
-  note_post(id)
-  budget = budget - 1 - #entries / 2
-  if call('EXISTS', ledger) == 0 then call('ZREM', P .. 'history', id) end
+  shelve_feed(user)
+  budget = budget - 10
 end
-
-for _, user in ipairs(older('active', history_seconds)) do
-  call('UNLINK', P .. 'feed:' .. user, P .. 'seen:' .. user)
-  call('HDEL', P .. 'published', user)
-  for _, set in ipairs({'active', 'refreshed'}) do call('ZREM', P .. set, user) end
+for _, user in ipairs(older('active', horizon)) do
+  drop_feed(user)
+  call('UNLINK', P .. 'seen:' .. user)
+  call('ZREM', P .. 'active', user)
   budget = budget - 1
 end
-
-call('XTRIM', P .. 'changes', 'MINID',
-  string.format('%.0f', math.max(now - CHANGES_KEPT_SECONDS, 0)))
 commit()
 return budget <= 0 and 1 or 0

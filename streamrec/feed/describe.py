@@ -1,0 +1,51 @@
+"""From a post or preferences event to the record that is stored and ranked."""
+
+import struct
+from hashlib import blake2b
+from typing import Any
+
+import msgspec
+
+from streamrec.events.kinds import Post, PostDeleted, Preferences
+from streamrec.events.precedence import precedence
+from streamrec.feed import eligibility
+from streamrec.feed.links import canonical_link
+from streamrec.ranking.site.records import LINK_LENGTH, PostRecord
+from streamrec.ranking.titles.keywords import title_terms, wording
+
+
+def describe_post(event: Post | PostDeleted) -> PostRecord:
+    """A post's record."""
+    if isinstance(event, PostDeleted):
+        return PostRecord(*precedence(event))
+    host, link = canonical_link(event.url) if event.url else ("", "")
+    host = host if "." in host else ""  # a placeholder such as "self" is no link
+    identity = f"url {link}" if host else f"id {event.post_id}"
+    terms = title_terms(event.title)
+    return PostRecord(
+        *precedence(event),
+        created_at=event.created_at,
+        community=event.community or "",
+        subscribers_only=event.subscribers_only,
+        link=blake2b(identity.encode(), digest_size=LINK_LENGTH // 2).hexdigest(),
+        title=event.title,
+        domain=event.domain or host,
+        url=event.url or "",
+        wording=wording(event.title),
+        terms=struct.pack(f"<{len(terms)}H", *terms).hex(),
+        traits=eligibility.traits(event),
+        needs=eligibility.needs(event),
+    )
+
+
+def describe_preferences(event: Preferences) -> dict[str, Any]:
+    """The event's own fields, without whose they are, and what follows from them."""
+    record = msgspec.structs.asdict(event) | {
+        "tie": precedence(event)[1],
+        "refuses": eligibility.refuses(event),
+        "holds": eligibility.holds(event),
+        "muted_wordings": eligibility.muted_wordings(event),
+    }
+    return {
+        name: value for name, value in record.items() if name != "user_id" and value not in ([], {})
+    }

@@ -1,0 +1,87 @@
+"""Views of the live posts that belong to no user: similar posts, and the clusters."""
+
+import math
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from streamrec.feed.ranker import Ranker
+from streamrec.ranking.kernels import Array, inner_kernel, kernel, wide
+from streamrec.ranking.site.tables import FIRST_CLUSTER, Tables, rarity
+from streamrec.ranking.titles.keywords import spelled_keywords
+
+_POSTS_PER_TERM = 300
+
+
+class ClusterView(NamedTuple):
+    """A cluster's number, its count of public live posts, and the best of them."""
+
+    number: int
+    size: int
+    post_ids: list[str]
+
+
+def similar_posts(ranker: Ranker, post_id: str, limit: int, now: float) -> dict[str, float]:
+    """Public live posts by the TF-IDF cosine of their titles to this post's, one for each link."""
+    site, shortlist = ranker.site, ranker.blend.shortlist(now)
+    posts, row = site.tables.posts, int(site.rows_of(post_id.encode())[0])
+    terms = filter(None, posts["terms"][row].tolist())
+    lists = [shortlist.of_key(term)[:_POSTS_PER_TERM] for term in terms]
+    rows = ranker.public(np.unique(np.concatenate([shortlist.arrivals(), *lists])), now)
+    cosines = np.empty(len(rows))
+    _title_cosines(site.tables, row, rows, cosines)
+    similar, links = dict[str, float](), {posts["link"][row]}
+    for i in np.argsort(-cosines):
+        if len(similar) == limit or cosines[i] == 0:
+            break
+        if (link := posts["link"][rows[i]]) not in links:
+            links.add(link)
+            similar[site.ids[rows[i]]] = round(float(cosines[i]), 4)
+    return similar
+
+
+def cluster_views(ranker: Ranker, posts_each: int, now: float) -> list[ClusterView]:
+    """The clusters that have public live posts, largest first."""
+    site = ranker.site
+    rows = ranker.public(ranker.blend.shortlist(now).rows, now)
+    numbers = site.tables.posts["cluster"][rows] - FIRST_CLUSTER
+    order = np.argsort(numbers, kind="stable")
+    views = []
+    for number, start, size in zip(
+        *np.unique(numbers[order], return_index=True, return_counts=True), strict=True
+    ):
+        best = rows[order[start : start + min(size, posts_each)]]
+        if number >= 0:
+            views.append(ClusterView(int(number), int(size), site.ids[best].tolist()))
+    return sorted(views, key=lambda view: -view.size)
+
+
+def top_words(titles: list[str], count: int) -> list[str]:
+    """The commonest keywords of these titles, each in its commonest spelling.
+
+    >>> top_words(["Baking bread", "I baked bread", "Baking pies"], 2)
+    ['baking', 'bread']
+    """
+    pairs = [pair for title in titles for pair in spelled_keywords(title)]
+    spellings = dict(pair for pair, _ in reversed(Counter(pairs).most_common()))
+    return [spellings[stem] for stem, _ in Counter(stem for stem, _ in pairs).most_common(count)]
+
+
+@inner_kernel
+def _shared_weight(tables: Tables, row: int, other: int) -> float:
+    total = 0.0
+    for term in tables.posts[row].terms:
+        for theirs in tables.posts[other].terms:
+            if term and term == theirs:
+                total += rarity(tables, term) ** 2
+    return total
+
+
+@kernel
+def _title_cosines(tables: Tables, row: int, others: Array, cosines: Array) -> None:
+    own = _shared_weight(tables, row, row)
+    for i in range(len(others)):
+        other = wide(others[i])
+        norms = math.sqrt(own * _shared_weight(tables, other, other)) + 1e-9
+        cosines[i] = _shared_weight(tables, row, other) / norms

@@ -1,0 +1,4 @@
+"""Samples, and the fitting of models. No I/O and no clock.
+
+It may import `ranking` and all below it.
+"""

@@ -1,0 +1,68 @@
+"""When each shared model is due, and the work that renews it. It counts events, not seconds."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from streamrec.learning.descent import BATCH, fit_weights
+from streamrec.learning.samples import Slice, draw_samples
+from streamrec.ranking.kernels import Array
+from streamrec.ranking.site.site import Site
+from streamrec.ranking.site.tables import picked
+from streamrec.ranking.titles.clusters import Centroids, fit_centroids, rarities
+from streamrec.ranking.weights import Weights
+
+Pause = Callable[[], None]
+"""Called between short slices of a long fit, so that its caller can let other work go first."""
+
+_MOST_NEW_POSTS = 20_000
+_LEAST_POSTS_PER_CLUSTER = 7
+_RARITY_POSTS = 100_000
+_LEAST_SAMPLES = 50
+_SAMPLES_PER_VOTE = 4
+_MOST_SAMPLES = 20_000
+_MOST_PASSES = 8
+
+
+def no_pause() -> None:
+    """Go on at once."""
+
+
+def posts_per_refit(site: Site) -> int:
+    """How many new posts make the clusters due."""
+    return max(min(len(site) // 10, 256), len(site) // 200, 1)
+
+
+def votes_per_refit(site: Site, votes: int) -> int:
+    """How many new votes make the weights due, on a site that has had so many."""
+    actions = min(votes, int(site.tables.totals["ups"][0]) * 2) + len(site)
+    return min(max(min(actions // 5, 1_000), actions // 200, 100), 25_000)
+
+
+def latest_posts(site: Site) -> Array:
+    """A copy of what `next_centroids` needs, oldest first."""
+    created = site.posts["created"]
+    rows = np.flatnonzero(created > site.holds_after)
+    return picked(site.posts, rows[-_RARITY_POSTS:])
+
+
+def next_centroids(model: Centroids, posts: Array, new: int, count: int, seed: int) -> Centroids:
+    """Move the centroids towards the last `new` of the posts."""
+    if not len(posts):
+        return model
+    count = min(count, max(len(posts) // _LEAST_POSTS_PER_CLUSTER, 2))
+    return fit_centroids(model, posts[-min(new, _MOST_NEW_POSTS) :], rarities(posts), count, seed)
+
+
+def samples_wanted(new_votes: int) -> int:
+    """How many samples a refit draws."""
+    return min(max(_SAMPLES_PER_VOTE * new_votes, 2_000), _MOST_SAMPLES)
+
+
+def next_weights(weights: Weights, past: Slice, new_votes: int, seed: int, pause: Pause) -> Weights:
+    """Go on training. After a backlog the fit is longer, so that it catches up at once."""
+    samples = draw_samples(past, samples_wanted(new_votes), seed, pause)
+    if len(samples.signals) < _LEAST_SAMPLES:
+        return weights
+    seen = min(_SAMPLES_PER_VOTE * new_votes, _MOST_PASSES * len(samples.signals))
+    return fit_weights(weights, samples, min(max(seen // BATCH, 30), 1_000), seed, pause)

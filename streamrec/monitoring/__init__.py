@@ -1,0 +1,4 @@
+"""Health, status and metrics.
+
+It may import `pipeline` and all below it.
+"""

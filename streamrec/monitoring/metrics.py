@@ -1,0 +1,76 @@
+"""Prometheus metrics."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from streamrec.errors import StoreError
+from streamrec.monitoring.status import Status, read_status
+from streamrec.store import Store
+
+_COUNTS = ("votes_applied", "posts_applied", "rejected", "feeds_published", "pending_dropped")
+
+
+class _SiteCollector(Collector):
+    """The whole site's figures. They come from Redis, so every process reports the same ones.
+
+    Redis's counts fall when it loses writes or is rebuilt, which Prometheus would take for a
+    restart and a burst. So a counter only follows their rises.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._lock = store, threading.Lock()
+        self._last, self._totals = Counter[str](), Counter[str]()
+
+    def _read(self) -> tuple[Status, Counter[str]]:
+        with self._lock:
+            status = read_status(self._store)
+            counts = Counter({name: getattr(status, name) for name in _COUNTS})
+            self._last, self._totals = counts, self._totals + (counts - self._last)
+            return status, self._totals
+
+    def collect(self) -> Iterator[Metric]:
+        healthy = "streamrec_healthy", "1 if Redis is whole, a worker runs and none has stalled"
+        try:
+            status, totals = self._read()
+        except StoreError:
+            yield GaugeMetricFamily(*healthy, value=0)
+            return
+        yield GaugeMetricFamily(*healthy, value=not status.problems)
+        events = CounterMetricFamily("streamrec_events", "Events applied", labels=["kind"])
+        events.add_metric(["vote"], totals["votes_applied"])
+        events.add_metric(["post"], totals["posts_applied"])
+        yield events
+        for name, meaning, count in (
+            ("rejections", "Events refused", "rejected"),
+            ("feeds", "Feeds published", "feeds_published"),
+            ("pending_dropped", "Votes that gave way at max_pending_votes", "pending_dropped"),
+        ):
+            yield CounterMetricFamily(f"streamrec_{name}", meaning, totals[count])
+        for name, meaning, value in (
+            ("lag_messages", "Kafka messages not yet applied", status.lag),
+            ("due_feeds", "Feeds waiting for a refresh", status.due_feeds),
+            ("live_posts", "Posts that can be recommended", status.live_posts),
+            ("pending_votes", "Votes whose post has not arrived", status.pending_votes),
+            ("workers", "Workers with a recent heartbeat", len(status.workers)),
+        ):
+            yield GaugeMetricFamily(f"streamrec_{name}", meaning, value)
+        ages = GaugeMetricFamily("streamrec_model_age_seconds", "Since a refit", labels=["model"])
+        for model, age in status.model_age_seconds.items():
+            ages.add_metric([model], age)
+        yield ages
+        if delays := [d for worker in status.workers if (d := worker.vote_to_feed_p99_seconds)]:
+            meaning = "The slowest worker's recent 99th percentile"
+            yield GaugeMetricFamily("streamrec_vote_to_feed_p99_seconds", meaning, max(delays))
+
+
+def new_registry(store: Store) -> CollectorRegistry:
+    """A registry with the site's and this process's metrics."""
+    registry = CollectorRegistry()
+    registry.register(_SiteCollector(store))
+    ProcessCollector(registry=registry)
+    return registry

@@ -1,0 +1,4 @@
+"""The jobs, each written once: ingest, follow, refresh, train and expire.
+
+It may import `store` and all below it.
+"""

@@ -1,0 +1,212 @@
+"""This process's copy of the posts, kept in step with the store."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+
+import msgspec
+import numpy as np
+
+from streamrec.errors import InvalidArgument
+from streamrec.feed.ranker import Ranker
+from streamrec.ranking.request import NO_PREFERENCES, NO_ROWS, Reader
+from streamrec.ranking.site.history import excerpt, post_id_at
+from streamrec.ranking.site.records import END, PreferencesRecord
+from streamrec.ranking.site.site import Site
+from streamrec.ranking.site.tables import picked
+from streamrec.ranking.taste import HISTORY
+from streamrec.ranking.titles.clusters import Centroids
+from streamrec.ranking.weights import Weights
+from streamrec.store import Store
+from streamrec.store.base import refuse_if_unavailable
+from streamrec.store.changes import Changes, Position, State, fetch_posts, read_changes, read_newest
+from streamrec.store.histories import Context, scan_history
+from streamrec.store.models import Arrays, read_model
+
+MODELS = ("clusters", "weights")
+OLDER_POSTS = 100_000
+"""How many posts a copy holds that are no longer live."""
+
+_LENT_ACTIONS = 20  # of a user's latest: their posts are fetched, however old
+_LOG_SECONDS = 5
+_preferences = msgspec.json.Decoder(PreferencesRecord).decode
+
+logger = logging.getLogger(__name__)
+
+
+class Copy:
+    """A site and the models that rank it, as of one position in one run of Redis."""
+
+    def __init__(self, site: Site, start: Changes, run: str) -> None:
+        self.site, self.ranker = site, Ranker(site)
+        self.position, self.windows, self.state, self.run = start.head, start.windows, State(), run
+        self.versions = dict.fromkeys(MODELS, "")
+        self.fitted_at = dict.fromkeys(MODELS, 0)
+        """The site's count of posts, or of votes, when each model was fitted."""
+        self._loaded = len(site)
+
+    @property
+    def waste(self) -> float:
+        """At 1, it has gained so many posts, or lost so many to expiry, that a new load pays."""
+        site = self.site
+        outgrown = (len(site) - self._loaded) / max(self._loaded // 2, OLDER_POSTS)
+        return max(outgrown, site.expired / (1_000 + len(site) // 3))
+
+    def continues(self, changes: Changes, now: float) -> bool:
+        """Whether these changes can bring it up to date."""
+        is_rewound = int(changes.head.posts) < max(map(int, self.position))
+        is_fit = self.site.can_serve(now) and self.waste < 2
+        return is_fit and not is_rewound and changes.windows == self.windows
+
+    def apply(self, changes: Changes, now: float) -> None:
+        """Take on the state that the changes describe."""
+        if changes.state.horizon != self.state.horizon:
+            self.site.expire(changes.state.horizon)
+        if changes.posts:
+            self.site.set_posts(changes.posts, now)
+        if changes.tallies:
+            self.site.set_tallies(changes.tallies)
+        self.position, self.state = changes.reached, changes.state
+
+    def adopt(self, name: str, arrays: Arrays) -> None:
+        """Start ranking with a model."""
+        parts = dict(arrays)
+        self.fitted_at[name] = int(parts.pop("progress"))
+        if name == "clusters":
+            self.site.use_centroids(Centroids(**parts))
+        else:
+            self.ranker.blend.weights = Weights.from_arrays(parts)
+
+
+class Mirror:
+    """Hold `lock` while using `copy`. It is replaced when the posts are loaded afresh."""
+
+    copy: Copy
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.lock = threading.RLock()
+        self.on_progress: Callable[[float | None], None] = lambda _: None
+        """Is told what share of a load is done, and then None."""
+        self._unavailable: bytes | None = None
+
+    @property
+    def is_loaded(self) -> bool:
+        """Whether catching up is likely to be quick."""
+        return hasattr(self, "copy")
+
+    def catch_up(self, now: float, user_id: str = "") -> Context | None:
+        """Apply every change so far, and return a user as they stand. One round trip if idle."""
+        store = self.store
+        with self.lock:
+            while True:
+                if not self.is_loaded:
+                    self.copy = self._load(now)
+                changes = read_changes(store, self.copy.position, user_id)
+                store.windows = changes.windows
+                if self.copy.run != store.server_run() or not self.copy.continues(changes, now):
+                    del self.copy
+                    continue
+                self.copy.apply(changes, now)
+                if changes.reached == changes.head:
+                    break
+            self._unavailable = changes.unavailable
+            self._adopt_models(self.copy, changes.state)
+            return changes.context
+
+    def renew(self, now: float) -> None:
+        """Catch up, and replace a copy that wastes room. The old one serves meanwhile."""
+        with self.lock:
+            self.catch_up(now)
+            if self.copy.waste < 1:
+                return
+        copy = self._load(now)
+        with self.lock:
+            self.copy = copy
+            self.catch_up(now)
+
+    @contextmanager
+    def serving(self, now: float, user_id: str = "") -> Iterator[tuple[Ranker, Reader]]:
+        """The ranker, up to date and for this thread alone. The store must be whole."""
+        try:
+            user_id.encode()
+        except UnicodeError:
+            raise InvalidArgument(f"user_id: {user_id!r} is not valid Unicode") from None
+        with self.lock:
+            context = self.catch_up(now, user_id)
+            refuse_if_unavailable(self._unavailable)
+            reader = self.readers([(user_id, context)], now)[0] if context else Reader()
+            yield self.copy.ranker, reader
+
+    def readers(self, users: Sequence[tuple[str, Context]], now: float) -> list[Reader]:
+        """Users as ranking takes them. Call it under the lock, after catching up."""
+        site, shorten = self.copy.site, partial(self._shorten, now=now)
+        histories = [
+            scan_history(self.store, user_id, shorten) if c.history is None else c.history
+            for user_id, c in users
+        ]
+        if site.holds_after:
+            self.borrow([id_ for history in histories for id_ in self._lacking(history)], now)
+        return [
+            Reader(
+                site.actions_of(history),
+                _preferences(context.preferences) if context.preferences else NO_PREFERENCES,
+                site.rows_of(context.seen) if context.seen else NO_ROWS,
+            )
+            for history, (_, context) in zip(histories, users, strict=True)
+        ]
+
+    def borrow(self, post_ids: list[str], now: float) -> None:
+        """Hold these posts too, however old they are."""
+        ids = list(set(post_ids))
+        rows = self.copy.site.rows_of(END.join(map(str.encode, ids)))
+        for posts in fetch_posts(self.store, [ids[i] for i in np.flatnonzero(rows == 0)]):
+            self.copy.site.set_posts(posts, now, are_lent=True)
+
+    def _lacking(self, history: bytes) -> list[str]:
+        actions = self.copy.site.actions_of(history)
+        if actions["row"].all():
+            return []
+        latest = picked(actions, np.argsort(actions["time"], kind="stable")[-_LENT_ACTIONS:])
+        return [
+            post_id_at(history, start) for start in latest["start"][latest["row"] == 0].tolist()
+        ]
+
+    def _shorten(self, history: bytes, now: float) -> bytes:
+        """Keep enough for a taste, and every action whose post is live or may yet come."""
+        site = self.copy.site
+        actions, live_after = site.actions_of(history), site.live_after(now)
+        actions = picked(actions, np.argsort(actions["time"], kind="stable"))
+        times, created = actions["time"], site.tables.posts["created"][actions["row"]]
+        may_come = (created == 0) & ((times == 0) | (times > live_after) | (site.holds_after == 0))
+        kept = may_come | (created > live_after)
+        kept[np.flatnonzero(created)[-2 * HISTORY :]] = kept[-_LENT_ACTIONS:] = True
+        return excerpt(history, picked(actions, np.flatnonzero(kept)))
+
+    def _load(self, now: float) -> Copy:
+        """What changes meanwhile is followed afterwards, however long this takes."""
+        start, run = read_changes(self.store, Position()), self.store.server_run()
+        site, logged_at = None, time.monotonic()
+        try:
+            for posts, left, begins_after in read_newest(self.store, now, OLDER_POSTS):
+                site = Site(start.windows.live_seconds, begins_after) if site is None else site
+                site.set_posts(posts, now)
+                self.on_progress(len(site) / (len(site) + left))
+                if time.monotonic() > logged_at + _LOG_SECONDS:
+                    logged_at = time.monotonic()
+                    logger.info("loading posts: %d done, %d left", len(site) - 1, left)
+        finally:
+            self.on_progress(None)
+        assert site is not None
+        self._adopt_models(copy := Copy(site, start, run), start.state)
+        return copy
+
+    def _adopt_models(self, copy: Copy, state: State) -> None:
+        for name in MODELS:
+            if getattr(state, f"{name}_version") != copy.versions[name]:
+                copy.versions[name], arrays = read_model(self.store, name)
+                if arrays:
+                    copy.adopt(name, arrays)

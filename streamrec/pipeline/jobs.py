@@ -1,0 +1,100 @@
+"""The pipeline of one process. A worker runs its jobs on timers, and the library when asked."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from streamrec.feed.paging import next_cursor, shown_links
+from streamrec.feed.ranker import FeedItem
+from streamrec.learning.models import no_pause
+from streamrec.pipeline.expire import expire
+from streamrec.pipeline.follow import Mirror
+from streamrec.pipeline.groups import GroupKeeper
+from streamrec.pipeline.pacing import Pacer
+from streamrec.pipeline.refresh import refresh
+from streamrec.pipeline.train import Trainer
+from streamrec.settings import MAX_FEED_DEPTH
+from streamrec.store import Store
+from streamrec.store.reads import ReadListener
+
+_TRAINING_PATIENCE_SECONDS = 600
+
+
+class Job(NamedTuple):
+    """Periodic work. A step returns whether more is left to do at once."""
+
+    name: str
+    step: Callable[[], bool | None]
+    every_seconds: float
+    patience_seconds: float = 120
+
+
+class Pipeline:
+    """Safe to share between threads."""
+
+    def __init__(self, store: Store) -> None:
+        self.store, self.mirror, self.reads = store, Mirror(store), ReadListener(store)
+        self._trainer, self._groups = Trainer(self.mirror), GroupKeeper(self.mirror)
+        self._hearing = threading.Lock()
+        self._trained_at = self._rests_until = time.monotonic()
+
+    def jobs(self, is_behind: Callable[[], bool] | None = None) -> list[Job]:
+        """With `is_behind`, they share a process with feeds, so training is paced and can wait."""
+        clock, store = self.store.clock, self.store
+        train = (lambda: self._train_gently(is_behind())) if is_behind else self.train
+        jobs = [
+            Job("expiry", lambda: expire(store), 1),
+            Job("following the store", lambda: self.mirror.renew(clock.for_writing()), 1),
+            Job("training", train, 1, _TRAINING_PATIENCE_SECONDS),
+        ]
+        if store.keeps_feeds:
+            jobs.append(Job("hearing reads", self._hear_reads, 0.05, 30))
+        return jobs
+
+    def settle(self) -> None:
+        """Do all the periodic work that is due, now rather than at its own pace."""
+        for job in self.jobs():
+            while job.step():
+                pass
+
+    def maintain(self) -> None:
+        """Settle, and refresh the stored feeds that are due."""
+        self.settle()
+        while self.store.keeps_feeds and refresh(self.mirror, 200, lambda _: None):
+            pass
+
+    def train(self, pause: Callable[[], None] = no_pause) -> None:
+        """Refit the models that are due."""
+        store = self.store
+        now = store.clock.for_reading() if store.reads_only else store.clock.for_writing()
+        self._trainer.train(now, pause)
+        self._groups.update(store.settings.strategy, now)
+
+    def feed(
+        self, user_id: str, limit: int, strategy: str, cursor: str = ""
+    ) -> tuple[list[FeedItem], str | None]:
+        """A page of a user's feed, ranked now, and the cursor of the next."""
+        now, shown = self.store.clock.for_reading(), shown_links(cursor)
+        self._groups.update(strategy, now)
+        with self.mirror.serving(now, user_id) as (ranker, reader):
+            reader = reader._replace(shown_links=shown) if shown else reader
+            ranked = ranker.rank(reader, strategy, min(limit, MAX_FEED_DEPTH - len(shown)), now)
+            items, links = ranker.items(ranked), ranker.site.tables.posts["link"][ranked.rows]
+        return items, next_cursor(cursor, links.tolist(), limit)
+
+    def close(self) -> None:
+        """Stop listening for reads. The store stays open."""
+        self.reads.close()
+
+    def _hear_reads(self) -> bool:
+        with self._hearing:
+            return self.reads.poll(self.store.clock.for_writing())
+
+    def _train_gently(self, is_behind: bool) -> None:
+        started = time.monotonic()
+        can_wait = is_behind and started < self._trained_at + _TRAINING_PATIENCE_SECONDS / 2
+        if started >= self._rests_until and not can_wait:
+            self._trained_at = started
+            self.train(pacer := Pacer())
+            self._rests_until = time.monotonic() + pacer.rest_left_seconds

@@ -1,0 +1,54 @@
+"""Feeds with what is needed to draw them, a page at a time."""
+
+import msgspec
+
+from streamrec.feed.ranker import FeedItem
+from streamrec.pipeline.jobs import Pipeline
+from streamrec.settings import check_limit
+from streamrec.store import Store
+from streamrec.store.lookups import read_posts
+
+
+class PageItem(msgspec.Struct):
+    """A post in a list."""
+
+    post_id: str
+    title: str
+    community: str | None
+    domain: str | None
+    url: str | None
+    net_score: int
+    created_at: float
+    score: float
+    reason: str
+
+
+class Page(msgspec.Struct):
+    """Pass `cursor` back for the next page. It is null on the last."""
+
+    items: list[PageItem]
+    cursor: str | None = None
+
+
+def feed_page(
+    pipeline: Pipeline, user_id: str, limit: int, strategy: str, cursor: str = ""
+) -> Page:
+    """Rank now."""
+    check_limit(limit, 1)
+    items, next_cursor = pipeline.feed(user_id, limit, strategy, cursor)
+    return Page(describe(pipeline.store, items), next_cursor)
+
+
+def describe(store: Store, items: list[FeedItem]) -> list[PageItem]:
+    """Add titles and the like. A post that has just been deleted is left out."""
+    posts, described = read_posts(store, [item.post_id for item in items]), []
+    for item in items:
+        if item.post_id in posts:
+            post, net = posts[item.post_id]
+            names = post.community or None, post.domain or None, post.url or None
+            described.append(
+                PageItem(
+                    item.post_id, post.title, *names, net, post.created_at, item.score, item.reason
+                )
+            )
+    return described

@@ -1,0 +1,89 @@
+"""Refreshing stored and published feeds."""
+
+from collections.abc import Callable
+from hashlib import blake2b
+
+import msgspec
+
+from streamrec.feed.ranker import FeedItem
+from streamrec.pipeline.follow import Mirror
+from streamrec.ranking.request import Reader
+from streamrec.store.lookups import is_erased
+from streamrec.store.outbox import Lease, Leased, Refreshed
+
+Publish = Callable[[list[tuple[bytes, bytes | None]]], None]
+"""Returns once these keys and values are safe. A value of None is a tombstone."""
+
+_encode = msgspec.json.Encoder().encode
+
+
+class _StoredItem(msgspec.Struct, gc=False):
+    post_id: str
+    reason: int
+
+
+class _StoredFeed(msgspec.Struct, gc=False):
+    user_id: str
+    version: int
+    generated_at: float
+    favourites: msgspec.Raw
+    items: list[_StoredItem]
+
+
+class _PublishedFeed(msgspec.Struct, gc=False):
+    user_id: str
+    version: int
+    generated_at: float
+    items: list[FeedItem]
+
+
+def refresh(
+    mirror: Mirror, limit: int, publish: Publish, *, takes_aged: bool = True
+) -> list[Leased]:
+    """Lease up to `limit` users, rank, store, publish, and only then release. Return the users."""
+    store = mirror.store
+    if not mirror.is_loaded:  # a lease would lapse meanwhile
+        mirror.catch_up(store.clock.for_writing())
+    now, published = store.clock.for_writing(), None
+    lease = Lease(store, now, limit, takes_aged=takes_aged)
+    if not lease.users:
+        return []
+    try:
+        records = lease.store(_rank(mirror, lease.users, now), now)
+        publish(records)
+        published = len(records)
+    finally:
+        lease.release(now, published)
+    return lease.users
+
+
+def _rank(mirror: Mirror, users: list[Leased], now: float) -> list[Refreshed]:
+    with mirror.lock:
+        mirror.catch_up(now)
+        known = [(user.user_id, user.context) for user in users if user.context]
+        readers = iter(mirror.readers(known, now))
+        feeds = [_feed(mirror, u, next(readers), now) if u.context else None for u in users]
+    # A late worker's feed may have overtaken an erased user's tombstone, so that is sent again.
+    return [
+        feed or Refreshed([None] * (user.is_erased or is_erased(mirror.store, user.user_id)))
+        for user, feed in zip(users, feeds, strict=True)
+    ]
+
+
+def _feed(mirror: Mirror, user: Leased, reader: Reader, now: float) -> Refreshed:
+    settings, ranker = mirror.store.settings, mirror.copy.ranker
+    ranked = ranker.rank(reader, settings.strategy, settings.feed_size, now)
+    ids = ranker.ids(ranked)
+    # A restarted Redis may have lost its record of a publication, so its run is part of the digest.
+    content = "\n".join([mirror.copy.run, *ids]).encode() + ranked.reasons.tobytes()
+    digest, version = blake2b(content, digest_size=8).hexdigest(), user.version
+    messages: list[bytes | None] = [None] * user.is_erased
+    if digest != user.digest or user.is_erased:
+        version = max(version + 1, int(now * 1e6))
+        messages.append(
+            _encode(_PublishedFeed(user.user_id, version, now, ranker.items(ranked, ids)))
+        )
+    favourites = _encode(ranker.favourites(settings.strategy))
+    items = list(map(_StoredItem, ids, ranked.reasons.tolist()))
+    stored = _encode(_StoredFeed(user.user_id, version, now, msgspec.Raw(favourites), items))
+    return Refreshed(messages, stored, favourites.decode(), version, digest)

@@ -1,0 +1,84 @@
+"""Refitting the shared models. No fit holds the copy's lock."""
+
+import threading
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from streamrec.learning import models
+from streamrec.learning.models import Pause, no_pause
+from streamrec.learning.samples import Slice
+from streamrec.pipeline.follow import MODELS, Copy, Mirror
+from streamrec.ranking.site.history import read_actions
+from streamrec.ranking.site.tables import Tables, copied
+from streamrec.store.histories import read_recent
+from streamrec.store.models import Arrays, training
+
+_SLICE_ACTIONS = 400_000
+_USERS_PER_SAMPLE = 2
+
+
+class Trainer:
+    """One process trains at a time, and the others adopt its models."""
+
+    def __init__(self, mirror: Mirror) -> None:
+        self._mirror, self._store = mirror, mirror.store
+        self._turn, self._libraries = threading.Lock(), ThreadpoolController()
+
+    def train(self, now: float, pause: Pause = no_pause) -> None:
+        """Refit the models that are due. A process that only reads keeps them to itself."""
+        mirror = self._mirror
+        with self._turn:
+            for name in MODELS:
+                if not (copy := self._due(name, now)):
+                    continue
+                if self._store.reads_only:
+                    arrays = self._fit(name, copy, now, pause)
+                    with mirror.lock:
+                        copy.adopt(name, arrays)
+                    continue
+                with training(self._store, name, now) as offer:
+                    if offer and (copy := self._due(name, now)):
+                        offer(copy.versions[name], self._fit(name, copy, now, pause))
+                mirror.catch_up(now)
+
+    def _due(self, name: str, now: float) -> Copy | None:
+        with self._mirror.lock:
+            self._mirror.catch_up(now)
+            copy = self._mirror.copy
+            site, state = copy.site, copy.state
+            if name == "clusters":
+                is_due = state.posts - copy.fitted_at[name] >= models.posts_per_refit(site)
+            else:
+                step = models.votes_per_refit(site, state.votes)
+                is_due = state.votes - copy.fitted_at[name] >= step
+            return copy if is_due else None
+
+    def _fit(self, name: str, copy: Copy, now: float, pause: Pause) -> Arrays:
+        """A model's arrays, with its `progress`: the site's count of posts or votes at its fit."""
+        progress = copy.state.posts if name == "clusters" else copy.state.votes
+        new = progress - copy.fitted_at[name]
+        with self._libraries.limit(limits=1, user_api="blas"):  # more only spin on such matrices
+            if name == "clusters":
+                with self._mirror.lock:
+                    model, posts = copy.site.centroids, models.latest_posts(copy.site)
+                count = self._store.settings.clusters
+                arrays = models.next_centroids(model, posts, new, count, progress).arrays()
+            else:
+                weights, past = (
+                    copy.ranker.blend.weights,
+                    self._slice(models.samples_wanted(new), now, pause),
+                )
+                arrays = models.next_weights(weights, past, new, progress, pause).arrays()
+        return arrays | {"progress": np.array(progress)}
+
+    def _slice(self, samples: int, now: float, pause: Pause) -> Slice:
+        """The tallies are copied after the actions are read, so that they count every one."""
+        recent = read_recent(self._store, _USERS_PER_SAMPLE * samples, _SLICE_ACTIONS, pause=pause)
+        with self._mirror.lock:
+            self._mirror.catch_up(now)
+            site = self._mirror.copy.site
+            tables = Tables(*map(copied, site.tables._replace(posts=site.posts)))
+            rows = site.numbering()
+        actions = read_actions(recent.histories, rows)
+        return Slice(tables, actions, recent.whole_after, site.live_seconds)

@@ -1,0 +1,34 @@
+"""Compiles or loads every loop, so that no feed has to wait for that."""
+
+import struct
+
+from streamrec.events.kinds import Post
+from streamrec.feed.describe import describe_post
+from streamrec.feed.explore import similar_posts
+from streamrec.feed.ranker import Ranker
+from streamrec.learning.models import no_pause
+from streamrec.learning.samples import Slice, draw_samples
+from streamrec.ranking.request import Reader
+from streamrec.ranking.site.records import END, NOBODY, VOTED, Posts, PreferencesRecord, Tallies
+from streamrec.ranking.site.site import Site
+from streamrec.ranking.site.tables import TALLY
+
+
+def warm_up() -> None:
+    """Rank a site of two posts. The first call in an installation takes some seconds."""
+    site, now, ids, tallies = (
+        Site(live_seconds=10.0),
+        3.0,
+        END.join([b"a", b"b"]),
+        bytes(2 * TALLY.itemsize),
+    )
+    records = [describe_post(Post("a", "a", 1, "c")), describe_post(Post("b", "b", 1))]
+    site.set_posts(Posts(ids, tallies, [*records], 2 * NOBODY), now)
+    site.set_tallies(Tallies(ids, tallies))
+    actions = site.actions_of(END.join([f"{VOTED}a".encode(), struct.pack("<db", 2, 1), b""]))
+    ranker, reader = Ranker(site), Reader(actions, PreferencesRecord({}, ["c"]))
+    for strategy in ("blend", "hot"):
+        ranker.items(ranker.rank(reader, strategy, 1, now))
+    ranker.favourites("blend")
+    similar_posts(ranker, "a", 1, now)
+    draw_samples(Slice(site.tables, actions, 0.0, 10.0), 1, 0, no_pause)

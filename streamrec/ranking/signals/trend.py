@@ -1,0 +1,31 @@
+"""How fast a post is getting votes."""
+
+import math
+
+from streamrec.ranking.kernels import Array
+from streamrec.ranking.signals.columns import OF_POST
+from streamrec.ranking.site.records import HALF_LIVES_SECONDS
+from streamrec.ranking.site.tables import Tables
+from streamrec.ranking.taste import log_hours
+
+TREND_15_MINUTES = OF_POST.column("trend", "trend_15_minutes", 0.3)
+TREND_2_HOURS = OF_POST.column("trend", "trend_2_hours", 0.3)
+TREND_12_HOURS = OF_POST.column("trend", "trend_12_hours", 0.1)
+TREND_3_DAYS = OF_POST.column("trend", "trend_3_days", 0.0)
+SINCE_LAST_VOTE = OF_POST.column("trend", "since_last_vote", -0.2)
+
+_ABOVE_ROUNDING = 1e-6
+
+
+@OF_POST.filler
+def _fill(tables: Tables, row: int, now: float, out: Array) -> None:
+    """The last vote's time is told from the fading, so that undoing a vote leaves no trace."""
+    post = tables.posts[row]
+    quiet, age = max(now - post.trend_at, 0.0), now - post.created
+    since = age
+    for i in range(len(HALF_LIVES_SECONDS) - 1, -1, -1):
+        trend = max(post.trend[i], 0) * 0.5 ** (quiet / HALF_LIVES_SECONDS[i]) if post.ups else 0.0
+        out[TREND_15_MINUTES + i] = math.log1p(trend)
+        if trend > _ABOVE_ROUNDING:
+            since = min(-HALF_LIVES_SECONDS[i] * math.log2(trend / (1 + trend)), age)
+    out[SINCE_LAST_VOTE] = log_hours(since) / 2

@@ -1,0 +1,107 @@
+"""The arrays that hold a site's posts in memory. Row 0 of each means 'none'."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamrec.ranking.kernels import Array, inner_kernel
+from streamrec.ranking.site.records import HALF_LIVES_SECONDS
+from streamrec.ranking.titles.keywords import MAX_TERMS, TERM_SPACE
+
+# Terms, clusters and names, such as communities and domains, are all tags, numbered in that order.
+FIRST_CLUSTER = TERM_SPACE
+FIRST_NAME = FIRST_CLUSTER + 1_000
+
+_CONTENT = [
+    ("created", "f8"),  # 0 while the post is unknown or deleted
+    ("link", "i8"),
+    ("community", "i4"),
+    ("domain", "i4"),
+    ("author", "i4"),
+    ("gates", "i4"),  # where its list begins in `Tables.gates`
+    ("is_question", "?"),
+    ("title_length", "u2"),
+    ("terms", "u2", MAX_TERMS),
+    ("name_terms", "u2", 2),  # the community and the domain, hashed like keywords
+]
+_TALLY = [
+    ("ups", "<i4"),
+    ("downs", "<i4"),
+    ("trend_at", "<f8"),
+    ("trend", "<f8", len(HALF_LIVES_SECONDS)),
+]
+POST_CONTENT = np.dtype(_CONTENT)
+TALLY = np.dtype(_TALLY)
+"""As lib/tallies.lua packs it."""
+
+POST = np.dtype([*_CONTENT, *_TALLY, ("cluster", "i4"), ("signals_at", "f8")], align=True)
+RECORD = np.dtype([("posts", "i4"), ("ups", "i4")], align=True)
+TOTALS = np.dtype([("posts", "i8"), ("ups", "i8"), ("counts_after", "f8")], align=True)
+
+
+class Tables(NamedTuple):
+    """Some posts with their tallies, and the track records of those created after a time."""
+
+    posts: Array
+    authors: Array
+    tags: Array
+    gates: Array
+    """Lists of tags that end with 0: a post's traits, and with a minus sign its needs."""
+    totals: Array
+
+
+def new_tables(rows: int) -> Tables:
+    """Empty tables with room for so many posts, authors and names."""
+    records = np.zeros(rows, RECORD), np.zeros(FIRST_NAME + rows, RECORD)
+    return Tables(np.zeros(rows, POST), *records, np.zeros(rows, np.int32), np.zeros(1, TOTALS))
+
+
+def grown(array: Array, rows: int) -> Array:
+    """The array itself if it has this many rows, and else a larger copy."""
+    if len(array) >= rows:
+        return array
+    larger = np.zeros((rows * 3 // 2, *array.shape[1:]), array.dtype)
+    _raw(larger)[: len(array)] = _raw(array)
+    return larger
+
+
+def copied(array: Array) -> Array:
+    """A copy of a table."""
+    return _raw(array).copy().view(array.dtype)
+
+
+def picked(array: Array, rows: Array) -> Array:
+    """A copy of some rows of a table."""
+    return _raw(array).take(rows).view(array.dtype)
+
+
+def _raw(array: Array) -> Array:
+    """NumPy copies records field by field, which is several times slower than as plain bytes."""
+    return array.view(f"V{array.itemsize}") if array.dtype.names else array
+
+
+@inner_kernel
+def credit(tables: Tables, post: Any, posts: int, ups: int) -> None:
+    """Count posts and upvotes towards the track record of everything that describes a post."""
+    if post.created <= tables.totals[0].counts_after:
+        return
+    tables.totals[0].posts += posts
+    tables.totals[0].ups += ups
+    tables.authors[post.author].posts += posts
+    tables.authors[post.author].ups += ups
+    for tag in (post.community, post.domain):
+        if tag:
+            tables.tags[tag].posts += posts
+            tables.tags[tag].ups += ups
+    for term in post.terms:
+        if term == 0:
+            break
+        tables.tags[term].posts += posts
+        tables.tags[term].ups += ups
+
+
+@inner_kernel
+def rarity(tables: Tables, tag: int) -> float:
+    """A term's inverse document frequency."""
+    return math.log((tables.totals[0].posts + 2) / (tables.tags[tag].posts + 1))

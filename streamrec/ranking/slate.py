@@ -1,0 +1,118 @@
+"""The candidates of one feed, and the user's stance on each community and trait."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamrec.ranking.kernels import Array, inner_kernel, kernel
+from streamrec.ranking.site.tables import Tables
+from streamrec.ranking.taste import Taste
+
+FAVOURITES = 8
+
+STANCE = np.dtype(
+    [("handicap", "f8"), ("round", "i8"), ("placed", "i4")]
+    + [(name, "?") for name in ("subscribed", "favourite", "refused", "held")],
+    align=True,
+)
+STATE = np.dtype(
+    [("round", "i8"), ("count", "i8"), ("subscriptions", "i8"), ("live_after", "f8")], align=True
+)
+
+
+class Slate(NamedTuple):
+    """Scratch space that holds one user's preferences and candidates at a time."""
+
+    state: Array
+    stances: Array
+    """By tag. Handicaps are in points of hot score."""
+    rounds: Array
+    """For each post, the last round in which it was considered: negative if it was turned down."""
+    rows: Array
+    favourites: Array
+    """The communities in which the user has most interest, followed by zeros."""
+
+
+def new_slate(tables: Tables) -> Slate:
+    """Empty scratch space for these tables."""
+    posts = len(tables.posts)
+    return Slate(
+        np.zeros(1, STATE),
+        np.zeros(len(tables.tags), STANCE),
+        np.zeros(posts, np.int64),
+        np.zeros(posts, np.int32),
+        np.zeros(FAVOURITES, np.int32),
+    )
+
+
+@inner_kernel
+def is_eligible(gates: Array, stances: Array, post: Any) -> bool:
+    """Whether the user refuses none of a post's traits, and holds all that it needs."""
+    place = post.gates
+    while gates[place]:
+        gate = gates[place]
+        if stances[gate].refused if gate > 0 else not stances[-gate].held:
+            return False
+        place += 1
+    return True
+
+
+@kernel
+def consider(tables: Tables, slate: Slate, rows: Array, quota: int) -> int:
+    """Add eligible posts from the front of a list until `quota` of them are on the slate.
+
+    Handicapped posts are added without counting, so that they cannot keep better ones out.
+    Return the count.
+    """
+    state, counted = slate.state[0], 0
+    for row in rows:
+        if counted >= quota:
+            break
+        if abs(slate.rounds[row]) != state.round:
+            post = tables.posts[row]
+            if post.created > state.live_after and is_eligible(tables.gates, slate.stances, post):
+                slate.rounds[row] = state.round
+                slate.rows[state.count] = row
+                state.count += 1
+            else:
+                slate.rounds[row] = -state.round
+        if slate.rounds[row] > 0 and slate.stances[tables.posts[row].community].handicap <= 0:
+            counted += 1
+    return counted
+
+
+@inner_kernel
+def consider_key(
+    tables: Tables, slate: Slate, starts: Array, pool: Array, key: int, quota: int
+) -> None:
+    """Add the best posts of one key of a shortlist. A key newer than the list has none."""
+    if key + 2 < len(starts):
+        consider(tables, slate, pool[starts[key] : starts[key + 1]], quota)
+
+
+@inner_kernel
+def interest(taste: Taste, slate: Slate, community: int) -> float:
+    """A community's share of the user's interest. A subscription counts as one upvote."""
+    weight = taste.tags[community].long + slate.stances[community].subscribed
+    return float(weight / (taste.summary[0].long + slate.state[0].subscriptions + 1e-9))
+
+
+@inner_kernel
+def choose_favourites(tables: Tables, taste: Taste, slate: Slate, subscribed: Array) -> None:
+    """Replace the slate's favourites by the loaded user's."""
+    chosen, actions = slate.favourites, taste.summary[0].actions
+    for place in range(FAVOURITES):
+        slate.stances[chosen[place]].favourite, chosen[place] = False, 0
+    for i in range(actions + len(subscribed)):
+        tag = (
+            tables.posts[taste.actions[i].row].community if i < actions else subscribed[i - actions]
+        )
+        if slate.stances[tag].favourite:
+            continue
+        share = interest(taste, slate, tag)
+        if share > interest(taste, slate, chosen[-1]):
+            slate.stances[chosen[-1]].favourite, place = False, FAVOURITES - 1
+            while place and share > interest(taste, slate, chosen[place - 1]):
+                chosen[place] = chosen[place - 1]
+                place -= 1
+            chosen[place], slate.stances[tag].favourite = tag, True

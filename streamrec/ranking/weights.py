@@ -1,0 +1,71 @@
+"""The blend's weights: a linear model with one small hidden layer beside it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, Self
+from zlib import crc32
+
+import numpy as np
+
+from streamrec.ranking.kernels import Array, kernel
+from streamrec.ranking.signals import SIGNALS
+
+HIDDEN = 32
+
+
+class Weights(NamedTuple):
+    """Turns signals into log odds of an upvote."""
+
+    linear: Array
+    inner: Array
+    bias: Array
+    outer: Array
+    typical: Array
+    """The mean signals of an upvoted post, which stand in for the user in the shortlist."""
+
+    @classmethod
+    def starting(cls) -> Self:
+        """Sensible linear weights. The hidden layer is silent until it has learned."""
+        draws = (np.random.default_rng(crc32(signal.name.encode())) for signal in SIGNALS)
+        inner = np.array([random.normal(0, 0.2, HIDDEN) for random in draws], np.float32)
+        silent = np.zeros(HIDDEN, np.float32)
+        linear = np.array([signal.starting_weight for signal in SIGNALS], np.float32)
+        return cls(linear, inner, silent, silent, np.zeros_like(linear))
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        """Weights by their signals' names, whichever release stored them.
+
+        A new signal gets its starting weight. One that has gone counts with its typical value.
+        """
+        stored = {name: row for row, name in enumerate(arrays["signals"].tolist())}
+        rows = np.array([stored.pop(signal.name, -1) for signal in SIGNALS])
+        gone, is_known = list(stored.values()), rows >= 0
+        return cls(
+            np.where(is_known, arrays["linear"][rows], cls.starting().linear),
+            arrays["inner"][rows] * is_known[:, None],
+            arrays["bias"] + arrays["typical"][gone] @ arrays["inner"][gone],
+            arrays["outer"],
+            arrays["typical"][rows] * is_known,
+        )
+
+    def arrays(self) -> dict[str, Array]:
+        """What is stored."""
+        return self._asdict() | {"signals": np.array([signal.name for signal in SIGNALS])}
+
+    def hidden(self, signals: Array) -> Array:
+        """The hidden layer's output for each row of signals."""
+        layer: Array = signals @ self.inner
+        _activate(layer, self.bias)
+        return layer
+
+    def logits(self, signals: Array, hidden: Array | None = None) -> Array:
+        """One number for each row of signals."""
+        hidden = self.hidden(signals) if hidden is None else hidden
+        return signals @ self.linear + hidden @ self.outer  # type: ignore[no-any-return]
+
+
+@kernel
+def _activate(layer: Array, bias: Array) -> None:
+    for row in range(len(layer)):
+        for unit in range(HIDDEN):
+            layer[row, unit] = max(layer[row, unit] + bias[unit], np.float32(0))

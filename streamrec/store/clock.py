@@ -1,0 +1,68 @@
+"""The time on a store. No one process's clock may delete what others still serve."""
+
+import secrets
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from numbers import Real
+from typing import TYPE_CHECKING
+
+from streamrec.errors import InvalidArgument, StoreError
+from streamrec.events.validation import MILLISECONDS_FROM
+from streamrec.store.connection import redis_errors
+from streamrec.store.scripts import CLOCK_SLACK_SECONDS
+
+if TYPE_CHECKING:
+    from streamrec.store.base import Store
+
+
+class Clock:
+    """This process's clock, held back by Redis's.
+
+    A store that was made with a clock of its own is a replay's. There the time is the earliest
+    among the processes that use it, and may run ahead of Redis's.
+    """
+
+    def __init__(self, store: "Store", own: Callable[[], float] | None) -> None:
+        self.is_own = own is not None and own is not time.time
+        self._store, self._read = store, own or time.time
+        self._token = secrets.token_hex(8) if self.is_own else ""
+        self._server_lead, self._is_replay, self._has_joined = 0.0, False, False
+
+    def compare(self, server_time: float, *, is_replay: bool) -> None:
+        """Note what Redis's clock says now."""
+        self._server_lead, self._is_replay = server_time - time.time(), is_replay
+
+    def for_reading(self) -> float:
+        """The time at which to rank."""
+        if self._is_replay and not (self._has_joined or self._store.reads_only):
+            with suppress(StoreError):  # so that others know that it is served at this time
+                self.for_writing()
+        return self._reading() if self.is_own else self._held_back()
+
+    def for_writing(self) -> float:
+        """The time by which to keep or delete."""
+        if not self._is_replay:
+            return self._held_back()
+        now = float(self._store.run("clock", self._reading(), {"token": self._token}))
+        self._has_joined = True
+        return now
+
+    def for_validating(self) -> float:
+        """The time after which an event is in the future. A late machine refuses no more."""
+        return self._reading() + (0 if self.is_own else max(self._server_lead, 0))
+
+    def leave(self) -> None:
+        """Stop holding others back."""
+        if self._has_joined and self._token:
+            with suppress(StoreError), redis_errors():
+                self._store.redis.hdel(self._store.key("clocks"), self._token)
+
+    def _held_back(self) -> float:
+        return min(self._reading(), time.time() + self._server_lead + CLOCK_SLACK_SECONDS)
+
+    def _reading(self) -> float:
+        now = self._read()
+        if not (isinstance(now, Real) and 0 <= now < MILLISECONDS_FROM):
+            raise InvalidArgument(f"clock: {now!r} is not Unix seconds; is it milliseconds?")
+        return float(now)

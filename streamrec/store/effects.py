@@ -1,0 +1,94 @@
+"""What each kind of event hands to its effect in lua/kinds/."""
+
+import struct
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+
+from streamrec.events.kinds import Event, Post, PostDeleted, Preferences, Seen, UserErased, Vote
+from streamrec.feed.describe import describe_post, describe_preferences
+from streamrec.store.base import Store
+
+Effect = tuple[list[Any], int]
+"""The arguments of the effect, and its cost to Redis, in votes."""
+
+_CALL_BUDGET = 1_000  # about 10 ms of Redis
+_VOTE = struct.Struct("<db8s")  # a ledger entry, and its user's keyed hash
+
+
+class Call(msgspec.Struct):
+    """The input of apply.lua."""
+
+    effects: list[list[Any]] = []
+    voted: list[str] = []
+    runs: list[int] = []
+    voters: list[str] = []
+    sent_at: float = 0.0
+    offsets: list[tuple[str, int, int]] = []
+    rejected: int = 0
+    keeps_feeds: bool = True
+
+
+def _user(store: Store, user_id: str) -> list[Any]:
+    """A user's id and hash. Lua reads no binary type of msgpack, so the hash goes as a string."""
+    return [user_id, msgspec.Raw(b"\xa8" + store.hashed(user_id))]
+
+
+def _post(store: Store, event: Post | PostDeleted) -> Effect:
+    record = msgspec.json.encode(describe_post(event)).decode()
+    author = _user(store, event.author) if isinstance(event, Post) and event.author else []
+    return [event.post_id, record, *author], 3 + len(record) // 500
+
+
+def _preferences(store: Store, event: Preferences) -> Effect:
+    record = msgspec.json.encode(describe_preferences(event)).decode()
+    return [*_user(store, event.user_id), record], 1 + len(record) // 200
+
+
+def _seen(store: Store, event: Seen) -> Effect:
+    arguments = [*_user(store, event.user_id), event.timestamp, event.post_ids]
+    return arguments, 1 + len(event.post_ids) // 3
+
+
+def _erasure(store: Store, event: UserErased) -> Effect:
+    return [*_user(store, event.user_id), event.timestamp], 1
+
+
+_EFFECTS: dict[type[Event], Callable[[Store, Any], Effect]] = {
+    Post: _post,
+    PostDeleted: _post,
+    Preferences: _preferences,
+    Seen: _seen,
+    UserErased: _erasure,
+}
+
+
+def calls(store: Store, events: Sequence[Event]) -> Iterator[tuple[Call, bytes]]:
+    """At least one call, each too short to hold Redis up, with its packed votes."""
+    votes = [event for event in events if type(event) is Vote]
+    others = [event for event in events if type(event) is not Vote]
+    if unknown := set(map(type, others)) - _EFFECTS.keys():
+        raise TypeError(f"the store has no effect for {unknown.pop().__name__}")
+    call, cost = Call(), 0
+    for event in others:
+        if cost >= _CALL_BUDGET:
+            yield call, b""
+            call, cost = Call(), 0
+        arguments, own_cost = _EFFECTS[type(event)](store, event)
+        call.effects.append([event.__struct_config__.tag, *arguments])
+        cost += own_cost
+    votes.sort(key=attrgetter("post_id"))  # a tally and the hot sets move once for each run
+    start, hashed, pack = 0, store.hashed, _VOTE.pack
+    while True:
+        part = votes[start : (start := start + max(_CALL_BUDGET - cost, 0))]
+        for post_id, run in groupby([vote.post_id for vote in part]):
+            call.voted.append(post_id)
+            call.runs.append(len(list(run)))
+        call.voters = [vote.user_id for vote in part]
+        yield call, b"".join([pack(v.timestamp, v.value, hashed(v.user_id)) for v in part])
+        if start >= len(votes):
+            return
+        call, cost = Call(), 0

@@ -1,0 +1,90 @@
+"""Users' ledgers, as the byte strings that `ranking.site.history` reads."""
+
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from streamrec.errors import StoreUnavailable
+from streamrec.ranking.site.records import END
+from streamrec.store.base import Store
+from streamrec.store.connection import redis_errors
+
+_USERS_PER_CALL = 1_000
+_MOST_ENTRIES_EACH = 20_000  # in a slice, so that a bot cannot fill it
+
+
+class Context(NamedTuple):
+    """What a feed needs of a user. A long history that is not at hand is None."""
+
+    history: bytes | None
+    preferences: bytes | None
+    seen: bytes
+
+
+class Recent(NamedTuple):
+    """The histories of the users who were active last, in that order."""
+
+    histories: bytes
+    users: list[str]
+    whole_after: float
+    """No one else has been active since this time."""
+    latest: float
+
+
+def scan_history(store: Store, user_id: str, shorten: Callable[[bytes], bytes]) -> bytes:
+    """A long ledger, shortened. Redis keeps that up to date for the next feeds, if it can."""
+    claim = {"user": user_id, "token": secrets.token_hex(8)}
+
+    def keep(*history: bytes) -> None:
+        if not store.reads_only:
+            with suppress(StoreUnavailable):
+                store.run("reading/keep_recent", 0, claim, *history)
+
+    keep()
+    history = shorten(b"".join(text for _, _, text in _scan(store, [user_id], 2**62)))
+    keep(history)
+    return history
+
+
+def read_recent(
+    store: Store,
+    most_users: int,
+    most_entries: int,
+    since: float = 0,
+    *,
+    pause: Callable[[], None] = lambda: None,
+) -> Recent:
+    """A bounded slice of the ledger: about `most_entries`, or everyone active since a time."""
+    with redis_errors():
+        active = store.redis.zrevrangebyscore(
+            store.key("active"), "+inf", since, 0, most_users + 1, withscores=True
+        )
+    users, parts = [user.decode() for user, _ in active[:most_users]], []
+    finished = entries = 0
+    for done, count, text in _scan(store, users, _MOST_ENTRIES_EACH):
+        parts.append(text)
+        pause()
+        finished, entries = done, entries + count
+        if entries >= most_entries:
+            break
+    whole_after = active[finished][1] if finished < len(active) else since
+    return Recent(
+        b"".join(parts), users[: finished + 1], whole_after, active[0][1] if active else 0
+    )
+
+
+def _scan(store: Store, users: Sequence[str], most_each: int) -> Iterator[tuple[int, int, bytes]]:
+    """Parts of the users' histories, each with the users finished so far and its own entries."""
+    finished, cursor, of_one = 0, "0", 0
+    while finished < len(users):
+        page = {"users": users[finished : finished + _USERS_PER_CALL], "cursor": cursor}
+        done, next_cursor, entries, text = store.run("reading/ledgers", 0, page)
+        finished, cursor, of_one = (
+            finished + done,
+            next_cursor.decode(),
+            0 if done else of_one + entries,
+        )
+        if of_one > most_each:
+            finished, cursor, of_one, text = finished + 1, "0", 0, text + END
+        yield finished, entries, text

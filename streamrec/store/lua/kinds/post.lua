@@ -1,0 +1,20 @@
+function APPLY.post(id, record, author, hash)
+  local post, old, was_too_old = cjson.decode(record), read_post(id), false
+  if old then
+    if not is_later(post[VERSION], post[TIE], old[VERSION], old[TIE]) then return end
+    was_too_old = not leave_hot(id, old) and not is_deleted(old)
+    drop_author(id)
+  end
+  end_waiting(id)
+  call('SET', P .. 'post:' .. id, record)
+  place_post(id, post)
+  if enter_hot(id, post) and was_too_old then call('HINCRBY', META, 'revivals', 1) end
+  if author and not is_erased(hash, post[CREATED]) then
+    call('HSET', P .. 'authors', id, hash .. author)
+    add_authorship(author, id, post[CREATED])
+    due[author] = true
+  end
+  posted[#posted + 1] = id
+end
+
+APPLY.post_deleted = APPLY.post

@@ -1,0 +1,145 @@
+-- A user's ledger has a field for each action: its kind's letter and the post's id. Every script
+-- that changes the ledger or a post ends with `commit`.
+--include lib/tallies lib/record
+local ENTRY, VOTED, WROTE = '<db', SHARED.voted, SHARED.wrote -- an entry is a time and a value
+local LEDGER, HIDDEN, RECENT = P .. 'ledger:', P .. 'hidden:', P .. 'recent:'
+local MOST_ADDITIONS = 300 -- to a user's `recent`, which is then made afresh
+local posted, due, newest, oldest, waiting, arrival = {}, {}, {}, {}, 0, nil
+
+local function is_later(version, tie, old_version, old_tie)
+  return version > old_version or (version == old_version and tie > old_tie)
+end
+
+local function read_post(id)
+  local record = call('GET', P .. 'post:' .. id)
+  return record and cjson.decode(record)
+end
+
+-- `hidden:<user>` is what the read function may know: which posts to leave out, and not why.
+local function rehide(user, id)
+  local entries = call('HMGET', LEDGER .. user, VOTED .. id, WROTE .. id)
+  if entries[2] or (entries[1] and entries[1]:byte(9) ~= 0) then
+    call('HSET', HIDDEN .. user, id, '1')
+  else
+    call('HDEL', HIDDEN .. user, id)
+  end
+end
+
+local function note_activity(user, time)
+  if time == 0 then time = now end
+  if time > (newest[user] or 0) then newest[user] = time end
+end
+
+-- Follow up an entry that has been written. It may leave the history at `kept_from`.
+local function note_entry(user, id, field, entry, time, kept_from)
+  if entry:byte(9) == 0 then rehide(user, id) else call('HSET', HIDDEN .. user, id, '1') end
+  if call('RPUSHX', RECENT .. user, field .. END .. entry .. END) > MOST_ADDITIONS then
+    call('UNLINK', RECENT .. user)
+  end
+  note_activity(user, time)
+  if kept_from < (oldest[user] or math.huge) then oldest[user] = kept_from end
+end
+
+local function drop_entry(user, letter, id)
+  call('HDEL', LEDGER .. user, letter .. id)
+  call('UNLINK', RECENT .. user)
+  rehide(user, id)
+  if call('EXISTS', LEDGER .. user) == 0 then call('ZREM', P .. 'oldest', user) end
+end
+
+-- Votes whose post is unknown stand in line: in `pending:<post>` by their arrival, and the posts in
+-- `pending` by their first. An arrival is the time in microseconds, and grows with every call.
+local function begin_waiting(id, users)
+  if not arrival then
+    arrival = string.format('%.0f', math.max((call('HGET', META, 'arrival') or 0) + 1, now * 1e6))
+    call('HSET', META, 'arrival', arrival)
+  end
+  local line = {}
+  for _, user in ipairs(users) do add_pair(line, arrival, user) end
+  waiting = waiting + call('ZADD', P .. 'pending:' .. id, 'NX', unpack(line))
+  call('ZADD', P .. 'pending', 'NX', arrival, id)
+end
+
+local function end_waiting(id)
+  if call('ZREM', P .. 'pending', id) == 1 then
+    waiting = waiting - call('ZCARD', P .. 'pending:' .. id)
+    call('UNLINK', P .. 'pending:' .. id)
+  end
+end
+
+local function drop_vote(user, id, entry)
+  if not tallies[id] then open_tallies({id}) end
+  local time, value = struct.unpack(ENTRY, entry)
+  count(id, time, value, -1)
+  drop_entry(user, VOTED, id)
+  if not places[id] and call('ZREM', P .. 'pending:' .. id, user) == 1 then
+    waiting = waiting - 1
+    local first = call('ZRANGE', P .. 'pending:' .. id, 0, 0, 'WITHSCORES')[2]
+    if first then call('ZADD', P .. 'pending', first, id) else call('ZREM', P .. 'pending', id) end
+  end
+end
+
+local function add_authorship(user, id, created)
+  local entry = struct.pack(ENTRY, created, SHARED.wrote_value)
+  call('HSET', LEDGER .. user, WROTE .. id, entry)
+  note_entry(user, id, WROTE .. id, entry, created, created)
+end
+
+local function drop_author(id)
+  local author = call('HGET', P .. 'authors', id)
+  if author then
+    call('HDEL', P .. 'authors', id)
+    drop_entry(author:sub(9), WROTE, id)
+  end
+end
+
+local function place_post(id, post)
+  local time = is_deleted(post) and post[VERSION] or post[CREATED]
+  local is_public = not is_deleted(post) and #post[NEEDS] == 0
+  places[id] = struct.pack(PLACE, time, is_public and 1 or 0) .. (post[COMMUNITY] or '')
+  call('HSET', P .. 'places', id, places[id])
+  call('ZADD', P .. 'history', time, id)
+end
+
+local function enter_hot(id, post)
+  if post[CREATED] <= math.max(now - live_seconds, -1) then return false end
+  local score = hot(post[CREATED], tonumber(call('HGET', P .. 'net', id)) or 0)
+  call('ZADD', P .. 'live', post[CREATED], id)
+  if post[URL] ~= '' then call('ZADD', P .. 'links', 0, post[LINK] .. id) end
+  for _, set in ipairs(hot_sets(call('HGET', P .. 'places', id))) do call('ZADD', set, score, id) end
+  return true
+end
+
+local function leave_hot(id, post)
+  if call('ZREM', P .. 'live', id) == 0 then return false end
+  call('ZREM', P .. 'links', post[LINK] .. id)
+  for _, set in ipairs(hot_sets(call('HGET', P .. 'places', id))) do call('ZREM', set, id) end
+  return true
+end
+
+local function save_users()
+  for set, times in pairs({active = newest, oldest = oldest}) do
+    local scores = {}
+    for user, time in pairs(times) do add_pair(scores, time, user) end
+    call_on(scores, 'ZADD', P .. set, set == 'active' and 'GT' or 'LT')
+  end
+  if waiting ~= 0 then call('HINCRBY', META, 'pending_votes', waiting) end
+end
+
+-- Followers ask which posts have changed since a position. Positions come from Redis's clock, so
+-- they grow even across lost writes. Nothing is trimmed: a follower can be as slow as it likes.
+local function commit()
+  save_tallies()
+  save_totals()
+  save_users()
+  if #posted + #counted == 0 then return end
+  local head = string.format('%.0f', math.max(call('HGET', META, 'head') + 1, server_micros()))
+  for set, ids in pairs({posts = posted, tallies = counted}) do
+    local changes = {}
+    for _, id in ipairs(ids) do
+      if set == 'posts' or places[id] then add_pair(changes, head, id) end
+    end
+    call_on(changes, 'ZADD', P .. 'changed:' .. set)
+  end
+  call('HSET', META, 'head', head)
+end

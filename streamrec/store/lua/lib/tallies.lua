@@ -1,0 +1,86 @@
+-- A post's tally is the sum of the ledger's votes on it, whether or not the post is known. Its net
+-- score and its places in the hot sets follow from the tally.
+--include lib/prelude
+local live_seconds, history_seconds = windows()
+local TALLY = '<iiddddd' -- upvotes, downvotes, and the trends with the time at which they stand
+local UPS, DOWNS, AT, OLD_NET = 1, 2, 3, 8
+local PLACE = '<dB' -- a post's time in `history`, and whether it is public; its community follows
+local H1, H2, H3, H4 = unpack(SHARED.half_lives)
+local tallies, places, counted = {}, {}, {}
+
+local function hot(created, net)
+  local order = math.log10(math.max(math.abs(net), 1))
+  local points = (created - SHARED.epoch) / SHARED.seconds_per_point
+  return string.format('%.7f', (net < 0 and -order or order) + points)
+end
+
+local function hot_sets(place)
+  local sets = {}
+  if place:byte(9) == 1 then sets[1] = P .. 'hot' end
+  if #place > 9 then sets[#sets + 1] = P .. 'hot:' .. place:sub(10) end
+  return sets
+end
+
+-- Read some posts' tallies and places, for `count`.
+local function open_tallies(ids)
+  local stored, found = call_on(ids, 'HMGET', P .. 'tallies'), call_on(ids, 'HMGET', P .. 'places')
+  for i, id in ipairs(ids) do
+    if not tallies[id] then
+      tallies[id] = stored[i] and {struct.unpack(TALLY, stored[i])} or {0, 0, 0, 0, 0, 0, 0, 0}
+      tallies[id][OLD_NET] = nil
+    end
+    places[id] = found[i]
+  end
+end
+
+-- Add a vote to a post's tally, or with a sign of -1 take it out.
+local function count(id, time, value, sign)
+  if value == 0 then return end
+  local t, weight = tallies[id], sign * value
+  if not t[OLD_NET] then t[OLD_NET], counted[#counted + 1] = t[UPS] - t[DOWNS], id end
+  if value > 0 then t[UPS] = t[UPS] + sign else t[DOWNS] = t[DOWNS] + sign end
+  local ago = t[AT] - time
+  if ago < 0 then
+    t[AT], t[4], t[5] = time, t[4] * 2 ^ (ago / H1) + weight, t[5] * 2 ^ (ago / H2) + weight
+    t[6], t[7] = t[6] * 2 ^ (ago / H3) + weight, t[7] * 2 ^ (ago / H4) + weight
+  else
+    t[4], t[5] = t[4] + weight * 2 ^ (-ago / H1), t[5] + weight * 2 ^ (-ago / H2)
+    t[6], t[7] = t[6] + weight * 2 ^ (-ago / H3), t[7] + weight * 2 ^ (-ago / H4)
+  end
+end
+
+local function add_pair(list, first, second)
+  local n = #list
+  list[n + 1], list[n + 2] = first, second
+end
+
+local function save_tallies()
+  local kept = {}
+  for _, id in ipairs(counted) do
+    local t = tallies[id]
+    if t[UPS] + t[DOWNS] > 0 then
+      add_pair(kept, id, struct.pack(TALLY, t[1], t[2], t[3], t[4], t[5], t[6], t[7]))
+    else
+      call('HDEL', P .. 'tallies', id)
+    end
+  end
+  call_on(kept, 'HSET', P .. 'tallies')
+end
+
+local function save_totals()
+  local nets, moves = {}, {}
+  for _, id in ipairs(counted) do
+    local t, place = tallies[id], places[id]
+    local net = t[UPS] - t[DOWNS]
+    if net == 0 then call('HDEL', P .. 'net', id) else add_pair(nets, id, string.format('%d', net)) end
+    if place and math.max(math.abs(net), math.abs(t[OLD_NET])) > 1 then -- -1, 0 and 1 score alike
+      local score = hot(struct.unpack('<d', place), net)
+      for _, set in ipairs(hot_sets(place)) do
+        moves[set] = moves[set] or {}
+        add_pair(moves[set], score, id)
+      end
+    end
+  end
+  call_on(nets, 'HSET', P .. 'net')
+  for set, scores in pairs(moves) do call('ZADD', set, 'XX', unpack(scores)) end
+end

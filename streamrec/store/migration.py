@@ -1,0 +1,127 @@
+"""From format 1 to format 2, in place and in short steps.
+
+Every process that opens the store helps, from the position in `meta`, so a kill loses only a step.
+"""
+
+import io
+import logging
+import secrets
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+
+from streamrec.errors import StoreUnavailable
+from streamrec.events.kinds import Preferences
+from streamrec.events.precedence import DELETION_TIE, tie
+from streamrec.feed import eligibility
+from streamrec.feed.describe import describe_preferences
+from streamrec.ranking.site.records import PostRecord
+from streamrec.store.scripts import source
+
+if TYPE_CHECKING:
+    from streamrec.store.base import Store
+
+Page = tuple[int, list[tuple[Any, ...]], bytes]
+"""A scan's next cursor, the items that it found, and any bytes that go with them."""
+
+_SIGNALS_OF_FORMAT_1 = """
+age age_squared days net hot no_votes downvoted trend_15_minutes trend_2_hours trend_12_hours
+trend_3_days since_last_vote author_record author_posts author_votes domain_record no_domain
+community_record community_size keywords_record best_keyword_record title_length question
+title_weight community_lift recent_community_lift community_share known_community last_community
+domain_lift liked_author author_is_a_fan title recent_title cluster_share peers recent_peers
+peer_share author_is_a_peer liked_voters new_since_last_action new_since_last_visit near_last_post
+unusual_age history away usual_age usual_votes writes voted_since
+"""
+_RUNNING_SECONDS = 15
+
+logger = logging.getLogger(__name__)
+
+
+def begin(store: "Store") -> None:
+    """Shut the earlier release out. A command that only reads does not, while its workers run."""
+    meta = store.key("meta")
+    if store.reads_only and store.redis.hget(meta, "format") == b"1":
+        beats = map(msgspec.json.decode, store.redis.hvals(store.key("workers")))
+        if store.settings.redis_url and any(
+            b["at"] > time.time() - _RUNNING_SECONDS for b in beats
+        ):
+            raise StoreUnavailable(
+                "workers of an earlier release use this store, and upgrading it would stop them. "
+                "Start a worker of this release first."
+            )
+    keys = meta, store.key("erasing")
+    store.redis.eval(source("migration/begin"), 2, *keys, secrets.token_hex(8), "posts 0")
+
+
+def finish(store: "Store") -> None:
+    """Return once the store is in format 2."""
+    steps, logged_at, now = list(_STEPS), 0.0, store.clock.for_reading()
+    while position := store.redis.hget(store.key("meta"), "migration"):
+        step, cursor = position.decode().split()
+        if time.monotonic() > logged_at + 5:
+            logged_at, left = time.monotonic(), _posts_left(store)
+            logger.info("upgrading the store to format 2: at its %s, %d posts are left", step, left)
+        next_cursor, items, blob = _STEPS[step](store, int(cursor))
+        later = steps[steps.index(step) + 1 :]
+        reached = f"{step} {next_cursor}" if next_cursor else f"{later[0]} 0" if later else ""
+        while True:
+            call = {"step": step, "items": items, "from": position.decode(), "reached": reached}
+            if not (items := items[store.run("migration/step", now, call, blob) :]):
+                break
+
+
+def _posts_left(store: "Store") -> int:
+    return max(
+        int(store.redis.zcard(store.key("history")) - store.redis.hlen(store.key("places"))), 0
+    )
+
+
+def _posts(store: "Store", cursor: int) -> Page:
+    cursor, found = store.redis.zscan(store.key("history"), cursor, count=300)
+    ids = [post_id.decode() for post_id, _ in found]
+    records = store.redis.mget([store.key(f"post:{post_id}") for post_id in ids])
+    items = zip(ids, records, strict=True)
+    return cursor, [(id_, bool(record) and _upgraded(id_, record)) for id_, record in items], b""
+
+
+def _upgraded(post_id: str, stored: bytes) -> str:
+    record = msgspec.json.decode(stored, type=PostRecord)
+    if record.is_deleted:
+        record.tie = DELETION_TIE
+    else:
+        post = record.as_event(post_id)
+        record.tie = tie(post, record.tie % 2**32)
+        record.traits, record.needs = eligibility.traits(post), eligibility.needs(post)
+    return msgspec.json.encode(record).decode()
+
+
+def _preferences(store: "Store", cursor: int) -> Page:
+    cursor, keys = store.redis.scan(cursor, store.key("prefs:*"), count=2_000)
+
+    def upgraded() -> Iterator[tuple[str, str]]:
+        for key, stored in zip(keys, store.redis.mget(keys), strict=True):
+            user = key.decode().removeprefix(store.key("prefs:"))
+            event = msgspec.convert(msgspec.json.decode(stored) | {"user_id": user}, Preferences)
+            yield user, msgspec.json.encode(describe_preferences(event)).decode()
+
+    return cursor, list(upgraded()), b""
+
+
+def _feeds(store: "Store", cursor: int) -> Page:
+    cursor, found = store.redis.zscan(store.key("active"), cursor, count=1_000)
+    return cursor, [(user.decode(), active_at) for user, active_at in found], b""
+
+
+def _weights(store: "Store", _: int) -> Page:
+    if not (stored := store.redis.hget(store.key("models"), "weights")):
+        return 0, [], b""
+    arrays, named = dict(np.load(io.BytesIO(stored))), io.BytesIO()
+    np.savez(named, allow_pickle=False, **arrays | {"signals": _SIGNALS_OF_FORMAT_1.split()})
+    return 0, [()], named.getvalue()
+
+
+_STEPS = {"posts": _posts, "preferences": _preferences, "feeds": _feeds, "weights": _weights}
