@@ -13,7 +13,8 @@ _MONTH_NUMBERS = {
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _CLOCK = (
     r"(?:(?:t|,? (?:at )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?P<second>:\d\d(?:\.\d+)?)?"
-    r" ?(?P<half>[ap]m)? ?(?P<utc>z|utc|gmt)?(?P<offset>[+-]\d\d(?::?\d\d)?)?(?: utc| \(.+\))?)?"
+    r" ?(?P<half>[ap]m)? ?(?P<utc>z|utc|gmt|\((?:utc|gmt)\))?"
+    r"(?:(?P<offset>[+-]\d\d(?::?\d\d)?)(?: utc| \(.+\))?)?)?"  # a name only explains an offset
 )
 _DATES = [
     re.compile(date + _CLOCK, re.ASCII)
@@ -25,6 +26,8 @@ _DATES = [
         _WEEKDAY + r"(?P<month>[a-z]+)\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4})",
     )
 ]
+# `fromisoformat` skips words after a fraction, and would read the Z of `.123456 NZ` as UTC.
+_WORDLESS = re.compile(r"[\d\-W]+(?:[Tt _][\d:.,]+ ?(?:Z|[+-][\d:.]+)?)?", re.ASCII)
 _NUMBER = re.compile(r"\d+(\.\d+)?|\d\.\d{6,}[eE]\+?\d\d?", re.ASCII)
 _ROUNDED_NUMBER = re.compile(r"\d(\.\d+)?[eE]\+?\d\d?")
 _EXPECTED = "is not a time; write Unix seconds or ISO 8601, such as 2024-01-31T09:30:00Z"
@@ -46,10 +49,7 @@ def read_time(value: Any, date_order: str | None = None, zone: tzinfo = UTC) -> 
         compact_date = len(value) == 8 and value.isdecimal() and value.startswith(("19", "20"))
         if not compact_date:
             return _from_number(float(value))
-    try:
-        moment = datetime.fromisoformat(value)
-    except ValueError:
-        moment = _from_words(value, date_order)
+    moment = _from_iso(value) or _from_words(value, date_order)
     return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
 
 
@@ -62,6 +62,13 @@ def _from_number(number: Any) -> float:
             if 6e8 * per_second <= number < 4e9 * per_second:
                 return float(number / per_second)
     raise ValueError(_EXPECTED)
+
+
+def _from_iso(text: str) -> datetime | None:
+    try:
+        return datetime.fromisoformat(text) if _WORDLESS.fullmatch(text) else None
+    except ValueError:
+        return None
 
 
 def _from_words(text: str, date_order: str | None) -> datetime:
