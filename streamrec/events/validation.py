@@ -5,11 +5,13 @@ import re
 import reprlib
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, NamedTuple, get_args
 
 import msgspec
 
 from streamrec.errors import InvalidEvent
+from streamrec.events.deleted_rows import as_removal, is_deleted_json, is_deleted_row
 from streamrec.events.kinds import KINDS_BY_TOPIC, Event, Id, Post, Time, Vote
 
 MAX_MESSAGE_BYTES = 1_000_000
@@ -67,6 +69,9 @@ def parse_event(fields: Any, topic: str | None, now: float) -> Event:
     schema = _schema_of(fields, topic)
     if not fields.keys() <= schema.names:
         _check_nesting([fields[name] for name in fields.keys() - schema.names])
+        if is_deleted_row(fields):
+            removal = as_removal(fields, schema.kind, partial(_checked_time, now=now))
+            return parse_event(removal, topic, now)
     for name in schema.optional:
         if fields.get(name, 0) in (None, ""):
             del fields[name]
@@ -121,10 +126,13 @@ def validate(candidates: Iterable[Any], now: float) -> tuple[list[Event], list[R
 
 def _tidy_vote(message: bytes | None, now: float) -> Vote | None:
     """A vote that needs no normalising, which most do not. This is four times as fast."""
-    if not message or len(message) > 1_000 or message.count(b"{") > 1 or b"[" in message:
+    if not message or len(message) > 1_000:
         return None
     try:
-        vote = _decode_vote(message.decode())
+        text = message.decode()
+        if text.count("{") > 1 or "[" in text or is_deleted_json(text):
+            return None
+        vote = _decode_vote(text)
     except ValueError:
         return None
     return vote if vote.timestamp <= now + MAX_SKEW_SECONDS else None
