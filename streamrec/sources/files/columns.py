@@ -6,6 +6,18 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from streamrec.errors import InvalidEvent
+from streamrec.events.deleted_rows import CHANGE_TIMES
+
+META_KEYS = ("was_deleted_later", "was_initially_deleted", "removal_type", "note")
+"""What Arctic Shift's `_meta` says of a post's fate."""
+
+_DELETION: dict[str, tuple[str, ...]] = {
+    "deleted": ("is_deleted",),
+    "deleted_at": (),
+    "__deleted": (),
+    "__op": (),
+    **{name: (name.lstrip("_"),) for name in CHANGE_TIMES},
+}
 
 # A field's own name comes first, then these groups in order. Two names of one group are a tie.
 _SYNONYMS = {
@@ -25,10 +37,11 @@ _SYNONYMS = {
         "subscribers_only": (),
         "type": (),
         "timestamp": (),
-        "deleted": ("is_deleted",),
         "removed": ("is_removed",),
-        "deleted_at": (),
         "removed_by_category": (),
+        "_meta": (),
+        **{f"_meta.{key}": () for key in META_KEYS},
+        **_DELETION,
     },
     "votes": {
         "user_id": ("person_id voter_id voter account_id", "username user", "author"),
@@ -44,6 +57,7 @@ _SYNONYMS = {
         ),
         "type": (),
         "is_submitter": (),
+        **_DELETION,
     },
 }
 FIELDS = frozenset(_SYNONYMS["posts"]) | frozenset(_SYNONYMS["votes"])
@@ -57,11 +71,15 @@ class Layout(NamedTuple):
     positions: dict[str, int]
     has_reddit_links: bool
     has_comments: bool
+    marks_deletions: bool
 
 
 @lru_cache(4_096)
 def _plain(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name.casefold())
+    """Underscores keep an exporter's own columns apart: `__op` is not a table's `op`."""
+    name = name.strip().casefold()
+    is_added = name.startswith("__") or name == "_meta"
+    return "_" * is_added + re.sub(r"[\W_]+", "", name)
 
 
 @lru_cache(32)
@@ -101,4 +119,4 @@ def find_layout(names: Sequence[str], topic: str, chosen: tuple[tuple[str, str],
         positions[field] = position
     has_links = "post_id" in positions and plain[positions["post_id"]] in _REDDIT_LINKS
     has_comments = "linkid" in plain and not {"body", "parentid"}.isdisjoint(plain)
-    return Layout(positions, has_links, has_comments)
+    return Layout(positions, has_links, has_comments, not positions.keys().isdisjoint(_DELETION))

@@ -8,8 +8,9 @@ from datetime import UTC, tzinfo
 from typing import Any, get_args
 
 from streamrec.errors import InvalidEvent
+from streamrec.events.deleted_rows import CHANGE_TIMES, UNDATED, is_deleted_row
 from streamrec.events.kinds import NO_TIME, Event
-from streamrec.sources.files.columns import REQUIRED, Layout
+from streamrec.sources.files.columns import META_KEYS, REQUIRED, Layout
 from streamrec.sources.files.times import read_time
 
 Fields = dict[str, Any]
@@ -29,6 +30,7 @@ _VOTES = {
 _WHOLE_VOTE = re.compile(r"[+-]?[01](\.0{1,2})?(e[+-]?0+)?")
 _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
 _FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
+_META_ENTRY = re.compile(rf"""({"|".join(META_KEYS)})["']: *["']?(?!null|None)(\w+)""")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +49,10 @@ def vote_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields | Non
     user, post = cells.get("user_id"), cells.get("post_id")
     if user == _NOBODY or (user in _NULLS and layout.has_comments):
         return None
-    if reading.comments_as_upvotes:
+    deleted_at = _deletion_time(cells, reading) if layout.marks_deletions else None
+    if deleted_at is not None:
+        value = 0
+    elif reading.comments_as_upvotes:
         if user == "AutoModerator" or _flag(cells, "is_submitter"):
             return None
         value = 1
@@ -64,6 +69,10 @@ def vote_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields | Non
     if layout.has_reddit_links and type(post) is str:
         post = post.removeprefix("t3_")
     timestamp = _time(cells, "timestamp", reading) or NO_TIME
+    if deleted_at is not None:
+        timestamp = max(timestamp, deleted_at)
+        if not timestamp and "timestamp" in cells and is_deleted_row(cells):
+            raise InvalidEvent(UNDATED)
     fields = {"user_id": user, "post_id": post, "value": value, "timestamp": timestamp}
     if cells.get("type") in _TYPES:
         fields["type"] = cells["type"]
@@ -80,11 +89,13 @@ def post_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields:
     for name in ("created_at", "updated_at"):
         if seconds := _time(cells, name, reading):
             fields[name] = seconds
-    deleted_at = _time(cells, "deleted_at", reading)
-    if deleted_at or _is_gone(cells):
+    deleted_at = _deletion_time(cells, reading)
+    if deleted_at is not None or _is_gone(cells):
         times = (_time(cells, "timestamp", reading), fields.get("created_at"))
         known = filter(None, (deleted_at, fields.get("updated_at"), *times))
         timestamp = max(known, default=None)
+        if not timestamp and is_deleted_row(cells):
+            raise InvalidEvent(UNDATED)
         return {"type": "post_deleted", "post_id": fields.get("post_id"), "timestamp": timestamp}
     if cells.get("title") not in (None, ""):
         fields["title"] = cells["title"]
@@ -102,12 +113,35 @@ def post_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields:
     return fields
 
 
+def _deletion_time(cells: Fields, reading: Reading) -> float | None:
+    """None for a row that stands, and `NO_TIME` for a deleted one that does not say when."""
+    deleted_at = _time(cells, "deleted_at", reading)
+    if not (deleted_at or is_deleted_row(cells) or _flag(cells, "deleted")):
+        return None
+    changes = (_time(cells, name, reading) for name in CHANGE_TIMES)
+    return max(deleted_at or NO_TIME, next(filter(None, changes), NO_TIME))
+
+
 def _is_gone(cells: Fields) -> bool:
     return (
         str(cells.get("type")).lower() == "post_deleted"
         or cells.get("removed_by_category") not in _NULLS
-        or _flag(cells, "deleted")
         or _flag(cells, "removed")
+        or _was_gone_later(cells)
+    )
+
+
+def _was_gone_later(cells: Fields) -> bool:
+    """Arctic Shift fetches a post twice. One that was deleted only at first has been restored."""
+    meta = cells.get("_meta")
+    if type(meta) is str:  # a CSV cell, as JSON or as pandas writes it
+        meta = dict(_META_ENTRY.findall(meta))
+    elif type(meta) is not dict:
+        meta = {key: cells.get(f"_meta.{key}") for key in META_KEYS}
+    return (
+        _flag(meta, "was_deleted_later")
+        or (meta.get("removal_type") not in _NULLS and not _flag(meta, "was_initially_deleted"))
+        or meta.get("note") == "no_2nd_retrieval"
     )
 
 
