@@ -9,9 +9,11 @@ from streamrec.cli.files import add_file_arguments, event_files, warn
 from streamrec.errors import InvalidArgument
 from streamrec.events.kinds import DAY_SECONDS
 from streamrec.settings import Settings, Windows
+from streamrec.sources.files.exports import shifted_version
 from streamrec.sources.files.importing import Importer, Tally
 from streamrec.sources.files.reader import EventFile
 from streamrec.sources.files.shift import find_offset, make_rereadable, shifted
+from streamrec.sources.files.times import read_time
 from streamrec.store import Store
 from streamrec.streaming.inlet import open_inlet
 
@@ -25,6 +27,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="move all times by one offset, so that old files end now; the store remembers it",
     )
+    parser.add_argument(
+        "--exported-at",
+        metavar="TIME",
+        help="when the export of the posts began; of two exports, the later one wins",
+    )
 
 
 def run(options: Namespace, settings: Settings) -> int:
@@ -32,6 +39,7 @@ def run(options: Namespace, settings: Settings) -> int:
     sources = event_files(options)
     if not sources:
         raise InvalidArgument("name a file with --posts, --votes or both")
+    version = None if options.exported_at is None else _exported_at(options)
     with open_inlet(settings) as inlet, TemporaryDirectory(prefix="streamrec-") as scratch:
         needs_store = options.shift_to_now or settings.redis_url or not settings.kafka
         windows = inlet.store.windows if needs_store else settings.windows()
@@ -41,7 +49,10 @@ def run(options: Namespace, settings: Settings) -> int:
         elif needs_store and int(inlet.store.recall(_SHIFT_NOTE) or 0):
             warn("An earlier import used --shift-to-now. These times are left as they are.")
         now = time.time()
-        importer = Importer(inlet.write, now - windows.history_seconds, now - windows.live_seconds)
+        if version and offset:
+            version = shifted_version(inlet.store, version, offset, now)
+        starts = now - windows.history_seconds, now - windows.live_seconds
+        importer = Importer(inlet.write, *starts, version)
         for source in sources:
             tally = importer.send(shifted(source, offset, now) if offset else source)
             print(_summary(source, tally), flush=True)
@@ -51,6 +62,19 @@ def run(options: Namespace, settings: Settings) -> int:
     if importer.ids_disagree():
         warn("No vote names a post of the posts file. Do both files spell ids the same way?")
     return 1 if any(source.rejected for source in sources) else 0
+
+
+def _exported_at(options: Namespace) -> float:
+    text = options.exported_at
+    try:
+        seconds = read_time(text, options.date_order, options.time_zone)
+    except ValueError as error:
+        raise InvalidArgument(f"--exported-at: {text!r} {error}") from None
+    if (ahead := seconds - time.time()) > 0:
+        raise InvalidArgument(
+            f"--exported-at: {text!r} is {ahead:,.0f} seconds in the future; check its time zone"
+        )
+    return seconds
 
 
 def _offset(store: Store, sources: list[EventFile], scratch: Path) -> int:

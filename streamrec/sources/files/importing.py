@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from streamrec.events.kinds import Event, Post, Vote, is_too_old
+from streamrec.sources.files.exports import as_of
 
 BATCH_EVENTS = 4_000
 _REMEMBERED_POSTS = 200_000
@@ -27,6 +28,8 @@ class Importer:
     write: Callable[[list[Event]], None]
     history_start: float
     live_start: float
+    version: float | None = None
+    """Of the export. Rows are raised to it after their own times have told which are too old."""
 
     _post_ids: set[str] = field(default_factory=set)
     _votes_seen: bool = False
@@ -37,7 +40,7 @@ class Importer:
         tally, remaining = Tally(), iter(events)
         while batch := list(islice(remaining, BATCH_EVENTS)):
             if kept := self._sift(batch, tally):
-                self.write(kept)
+                self.write([as_of(e, self.version) for e in kept] if self.version else kept)
         return tally
 
     def ids_disagree(self) -> bool:
