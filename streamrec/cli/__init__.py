@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from streamrec.cli.options import add_settings, read_settings
+from streamrec.cli.terminal import write_utf8
 from streamrec.errors import StreamrecError
 
 COMMANDS = {
@@ -28,6 +29,7 @@ _MODULES = {"import": "import_"}
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command. An error that streamrec can explain is one line and exit status 2."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    write_utf8()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # ranking multiplies small matrices
     parser = argparse.ArgumentParser(
         prog="streamrec", description="A streaming recommender for Reddit-like sites."

@@ -5,12 +5,12 @@ from argparse import ArgumentParser, Namespace
 
 import msgspec
 
-from streamrec.cli.terminal import feed_text
+from streamrec.cli.terminal import feed_text, typed_text
 from streamrec.settings import Settings
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("user", help="the user's id")
+    parser.add_argument("user", type=typed_text, help="the user's id")
     parser.add_argument("--limit", type=int, default=25, help="posts to print (default: 25)")
     parser.add_argument("--json", action="store_true", help="print JSON")
 

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 from tqdm import tqdm
 
+from streamrec.cli.terminal import typed_text
 from streamrec.errors import InvalidArgument
 from streamrec.events.kinds import Event
 from streamrec.sources.files.columns import FIELDS
@@ -114,7 +115,7 @@ def _reporter(limit: int) -> Callable[[str], None]:
 
 
 def _column(text: str) -> tuple[str, str]:
-    field, _, name = text.partition("=")
+    field, _, name = typed_text(text).partition("=")
     if field not in FIELDS or not name:
         raise ArgumentTypeError(f"expected FIELD=NAME, with one of {', '.join(sorted(FIELDS))}")
     return field, name

@@ -1,9 +1,33 @@
 """Users' text on a terminal."""
 
+import io
+import sys
+from argparse import ArgumentTypeError
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from streamrec.pipeline.pages import PageItem
+
+
+def write_utf8() -> None:
+    """Print UTF-8 whatever the locale: it can hold every title, and JSON requires it."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+def typed_text(argument: str) -> str:
+    """An argument or a variable, with the bytes that the locale could not decode read as UTF-8.
+
+    It is not for paths, which must keep those bytes.
+
+    >>> typed_text("caf\\udcc3\\udca9")
+    'café'
+    """
+    try:
+        return argument.encode(errors="surrogateescape").decode()
+    except UnicodeError:
+        raise ArgumentTypeError("must be text in UTF-8 or in the locale's encoding") from None
 
 
 def printable(text: str) -> str:
