@@ -1,10 +1,13 @@
 """Every setting, with its default and its meaning."""
 
 import re
-from dataclasses import dataclass, field
-from numbers import Integral
+import reprlib
+from dataclasses import Field, dataclass, field, fields
+from difflib import get_close_matches
+from numbers import Integral, Real
+from os import PathLike, fsdecode
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from streamrec.errors import InvalidArgument
 from streamrec.events.kinds import DAY_SECONDS
@@ -28,6 +31,22 @@ _RANGES = {
     "lease_seconds": (1, 3_600),
     "refresh_seconds": (1, 86_400),
 }
+_SERVER = re.compile(r"(\[[\w:.%-]+\]|[\w:.%-]+(?=:\d+$)|[\w.-]+)(?::(\d{1,5}))?", re.ASCII)
+
+
+class Kind(NamedTuple):
+    """What a setting of one type accepts."""
+
+    accepted: tuple[type, ...]
+    description: str
+
+
+KINDS: dict[type, Kind] = {
+    int: Kind((Integral,), "a whole number"),
+    float: Kind((Real,), "a number"),
+    str: Kind((str,), "a string"),
+    Path: Kind((str, PathLike), "a path"),
+}
 
 
 class Windows(NamedTuple):
@@ -47,7 +66,7 @@ class Settings:
 
     kafka: str | None = _setting(None, "Kafka's bootstrap servers, as host:port,host:port")
     redis_url: str | None = _setting(None, "redis://, rediss:// or unix:// URL", secret=True)
-    data_dir: str | Path | None = _setting(None, "folder of the embedded store")
+    data_dir: str | Path | None = _setting(None, "folder of the embedded store", parse=Path)
     prefix: str = _setting("streamrec", "start of every topic's and key's name")
 
     strategy: str = _setting("blend", f"ranks the feeds: {', '.join(STRATEGIES)}")
@@ -72,28 +91,43 @@ class Settings:
     partitions: int = _setting(6, "partitions of each new topic", parse=int)
     replicas: int | None = _setting(None, "replicas of each new topic (up to 3)", parse=int)
     kafka_security: str = _setting("PLAINTEXT", "PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL")
-    kafka_sasl_mechanism: str = _setting("PLAIN", "PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512")
+    kafka_sasl_mechanism: str = _setting(
+        "PLAIN", "PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512"
+    )
     kafka_username: str | None = _setting(None, "SASL user")
     kafka_password: str | None = _setting(None, "SASL password", secret=True)
-    kafka_ca_file: str | None = _setting(None, "certificates to trust, in place of the system's")
-    kafka_cert_file: str | None = _setting(None, "client certificate, for mutual TLS")
-    kafka_key_file: str | None = _setting(None, "the client certificate's key")
+    kafka_ca_file: str | None = _setting(
+        None, "certificates to trust, in place of the system's", parse=Path
+    )
+    kafka_cert_file: str | None = _setting(None, "client certificate, for mutual TLS", parse=Path)
+    kafka_key_file: str | None = _setting(None, "the client certificate's key", parse=Path)
 
     redis_password: str | None = _setting(None, "password, if not in the URL", secret=True)
-    redis_ca_file: str | None = _setting(None, "certificates to trust for rediss://")
+    redis_ca_file: str | None = _setting(None, "certificates to trust for rediss://", parse=Path)
     redis_sentinels: str | None = _setting(
         None, "Sentinels, as host:port,host:port; the URL's host is then the service's name"
     )
     redis_sentinel_password: str | None = _setting(None, "the Sentinels' password", secret=True)
 
+    def __new__(cls, **settings: Any) -> Self:
+        names = [setting.name for setting in fields(cls)]
+        if unknown := sorted(settings.keys() - names):
+            close = get_close_matches(unknown[0], names, 1)
+            advice = f"did you mean {close[0]}?" if close else f"they are {', '.join(names)}"
+            raise InvalidArgument(f"{unknown[0]}: there is no such setting; {advice}")
+        return super().__new__(cls)
+
     def __post_init__(self) -> None:
+        for setting in fields(self):
+            object.__setattr__(self, setting.name, _typed(setting, getattr(self, setting.name)))
+        if self.kafka:
+            read_servers("kafka", self.kafka, default_port=9092)
+        if self.redis_sentinels:
+            read_servers("redis_sentinels", self.redis_sentinels)
         if not re.fullmatch(r"[A-Za-z0-9_.-]{1,100}", self.prefix):
             raise InvalidArgument(f"prefix: {self.prefix!r} must be letters, digits, '_', '.', '-'")
         for name, choices in _CHOICES.items():
             check_choice(name, getattr(self, name), choices)
-        for name, (low, high) in _RANGES.items():
-            if getattr(self, name) is not None:
-                check_range(name, getattr(self, name), low, high)
 
     def windows(self, present: Windows | None = None) -> Windows:
         """The windows that are set here, and for the others the present or default ones."""
@@ -112,6 +146,38 @@ class Settings:
         return f"{self.prefix}.{name}"
 
 
+def _typed(setting: Field[Any], value: Any) -> Any:
+    """The value as a built-in type. Only a number's is shown: text may hold a misplaced secret."""
+    name, kind = setting.name, setting.metadata["parse"]
+    if value is None and setting.default is None:
+        return None
+    accepted, description = KINDS[kind]
+    is_number = kind in (int, float)
+    if isinstance(value, bool) or not isinstance(value, accepted):
+        shown = reprlib.repr(value) if is_number else f"a value of type {type(value).__name__}"
+        raise InvalidArgument(f"{name}: must be {description}, not {shown}")
+    if is_number:
+        check_range(name, value, *_RANGES[name])  # type: ignore[arg-type]
+        return kind(value)
+    text = fsdecode(value)  # type: ignore[arg-type]
+    if "\0" in text:
+        raise InvalidArgument(f"{name}: must not hold a NUL character")
+    return text
+
+
+def read_servers(name: str, text: str, default_port: int = 0) -> list[tuple[str, int]]:
+    """Hosts and ports from a list with commas.
+
+    >>> read_servers("kafka", "a.example, [::1]:9093", 9092)
+    [('a.example', 9092), ('::1', 9093)]
+    """
+    matches = [_SERVER.fullmatch(each.strip()) for each in text.split(",")]
+    servers = [(m[1].strip("[]"), int(m[2] or default_port)) for m in matches if m]
+    if not all(matches) or not all(0 < port < 65_536 for _, port in servers):
+        raise InvalidArgument(f"{name}: write the servers as host:port,host:port")
+    return servers
+
+
 def check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
     """Refuse a value that is not one of the choices."""
     if value not in choices:
@@ -120,7 +186,7 @@ def check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
 
 def check_limit(limit: int, low: int, high: int = MAX_FEED_DEPTH) -> None:
     """Refuse a number of posts that is not a whole one in the range."""
-    if not isinstance(limit, Integral):
+    if isinstance(limit, bool) or not isinstance(limit, Integral):
         raise InvalidArgument(f"limit: {limit!r} must be a whole number")
     check_range("limit", limit, low, high)
 

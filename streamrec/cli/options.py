@@ -1,10 +1,13 @@
 """Settings from flags and the environment."""
 
 import os
-from argparse import ArgumentParser, Namespace
-from dataclasses import fields
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from dataclasses import Field, fields
+from typing import Any
 
-from streamrec.settings import Settings
+from streamrec.cli.terminal import typed_text
+from streamrec.errors import InvalidArgument
+from streamrec.settings import KINDS, Settings
 
 DEFAULT_DATA_DIR = ".streamrec"
 
@@ -15,9 +18,8 @@ def add_settings(parser: ArgumentParser) -> None:
     for setting in fields(Settings):
         default = DEFAULT_DATA_DIR if setting.name == "data_dir" else setting.default
         group.add_argument(
-            f"--{setting.name.replace('_', '-')}",
-            type=setting.metadata["parse"],
-            default=os.environ.get(f"STREAMREC_{setting.name.upper()}") or default,
+            _flag(setting),
+            default=os.environ.get(_variable(setting)) or default,
             metavar=setting.name.rpartition("_")[2].upper(),
             help=setting.metadata["help"] + ("" if default is None else f" (default: {default})"),
         )
@@ -26,5 +28,30 @@ def add_settings(parser: ArgumentParser) -> None:
 def read_settings(options: Namespace) -> Settings:
     """The settings among the parsed options."""
     return Settings(
-        **{setting.name: getattr(options, setting.name) for setting in fields(Settings)}
+        **{each.name: _parsed(each, getattr(options, each.name)) for each in fields(Settings)}
     )
+
+
+def _parsed(setting: Field[Any], value: Any) -> Any:
+    """Done here because argparse would blame the flag for a variable, and quote a secret."""
+    kind = setting.metadata["parse"]
+    try:
+        if isinstance(value, str) and kind in (str, int, float):
+            return kind(typed_text(value))
+    except ArgumentTypeError as error:
+        fault = str(error)
+    except ValueError:
+        fault = f"{value!r} must be {KINDS[kind].description}"
+    else:
+        return value
+    raise InvalidArgument(
+        f"{setting.name}: {fault}; check {_flag(setting)} or {_variable(setting)}"
+    )
+
+
+def _flag(setting: Field[Any]) -> str:
+    return f"--{setting.name.replace('_', '-')}"
+
+
+def _variable(setting: Field[Any]) -> str:
+    return f"STREAMREC_{setting.name.upper()}"
