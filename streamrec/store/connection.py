@@ -1,22 +1,31 @@
 """Connecting to Redis, directly or through Sentinel, and naming its failures."""
 
+import re
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import redis
 from redis.backoff import NoBackoff
 from redis.connection import parse_url
+from redis.exceptions import ClusterDownError, TryAgainError
 from redis.retry import Retry
 from redis.sentinel import Sentinel
 
 from streamrec.errors import InvalidArgument, StoreError, StoreUnavailable
-from streamrec.settings import Settings
+from streamrec.settings import Settings, read_servers
 
 _TIMEOUT_SECONDS = 5
-_PASSING = ("OOM", "READONLY", "MISCONF", "NOREPLICAS", "BUSY", "MASTERDOWN", "EMPTIED")
+_NO_LIMIT = 2**31  # each thread needs a connection, and redis-py 8 would refuse the 101st
+# A URL may be shared with other programs, but the code here reads RESP2 replies as bytes.
+_REPLY_OPTIONS = ("protocol", "decode_responses", "legacy_responses", "encoding", "encoding_errors")
+# redis-py takes the code off an error that has a class. Pipelines and EXEC put words before it.
+_PASSING = re.compile(
+    r"(^|caused error: \W*|because of: )"
+    r"(OOM|READONLY|MISCONF|NOREPLICAS|BUSY|LOADING|MASTERDOWN|TRYAGAIN|UNBLOCKED|EMPTIED)\b"
+)
 _BAD_CERTIFICATE = "CERTIFICATE_VERIFY_FAILED"
 _UNTRUSTED = "certificate is not trusted; check redis_ca_file and the host name"
 
@@ -25,13 +34,14 @@ def connect(url: str, settings: Settings) -> Any:
     """A client that is safe to share between threads. It connects on first use."""
     options: dict[str, Any] = {
         "protocol": 2,
+        "max_connections": _NO_LIMIT,
         "socket_timeout": _TIMEOUT_SECONDS,
         "socket_connect_timeout": _TIMEOUT_SECONDS,
         "retry": Retry(NoBackoff(), 1, supported_errors=(redis.ConnectionError,)),
         "password": settings.redis_password or None,
-        **_tls_options(url, settings),
         **_url_options(url),
     }
+    options = _tls_options(url, settings) | options
     if settings.redis_sentinels:
         return _through_sentinel(url, settings, options)
     return redis.Redis.from_pool(redis.ConnectionPool(**options))
@@ -41,8 +51,10 @@ def _url_options(url: str) -> dict[str, Any]:
     """The library's errors quote parts of the URL, and any part may be a misplaced password."""
     try:
         options: dict[str, Any] = parse_url(url)  # type: ignore[no-untyped-call]
-        redis.ConnectionPool(**options).make_connection()  # refuses unknown options
-        if url.startswith("unix:") or "@" not in "".join(urlsplit(url)[2:]):
+        options = {name: value for name, value in options.items() if name not in _REPLY_OPTIONS}
+        redis.ConnectionPool(protocol=2, **options).make_connection()  # refuses unknown options
+        scheme, _, path, query, fragment = urlsplit(url)
+        if scheme == "unix" or (re.fullmatch(r"[/0-9]*", path) and "@" not in query + fragment):
             return options
     except (ValueError, TypeError, redis.RedisError):
         pass
@@ -53,9 +65,10 @@ def _url_options(url: str) -> dict[str, Any]:
 
 
 def _tls_options(url: str, settings: Settings) -> dict[str, Any]:
-    if not (path := settings.redis_ca_file) or url.startswith("unix:"):
+    scheme = urlsplit(url).scheme
+    if not (path := settings.redis_ca_file) or scheme == "unix":
         return {}
-    if not url.startswith("rediss:"):
+    if scheme != "rediss":
         raise InvalidArgument("redis_ca_file is set, so redis_url must start with rediss://")
     try:
         ssl.create_default_context(cafile=path)
@@ -67,16 +80,11 @@ def _tls_options(url: str, settings: Settings) -> dict[str, Any]:
 def _through_sentinel(url: str, settings: Settings, options: dict[str, Any]) -> Any:
     if "host" not in options:
         raise InvalidArgument("redis_sentinels is set, so redis_url must be redis://SERVICE")
-    service = urlsplit(url).netloc.rpartition("@")[2].partition(":")[0]  # in its own case
-    try:
-        addresses = [
-            each.strip().rsplit(":", 1) for each in str(settings.redis_sentinels).split(",")
-        ]
-        sentinels = [(host.strip("[]"), int(port)) for host, port in addresses]
-    except ValueError:
-        raise InvalidArgument("redis_sentinels: write them as host:port,host:port") from None
+    scheme, location, *_ = urlsplit(url)
+    service = unquote(location.rpartition("@")[2].partition(":")[0])  # in its own case
+    sentinels = read_servers("redis_sentinels", str(settings.redis_sentinels))
     options = {k: v for k, v in options.items() if k not in ("host", "port", "connection_class")}
-    options["ssl"] = url.startswith("rediss:")
+    options["ssl"] = scheme == "rediss"
     own = {"username": None, "password": settings.redis_sentinel_password or None, "db": 0}
     return Sentinel(sentinels, sentinel_kwargs=options | own).master_for(service, **options)
 
@@ -95,8 +103,10 @@ def redis_errors() -> Iterator[None]:
         raise StoreUnavailable(f"cannot reach Redis: {error}{advice}") from None
     except (redis.ReadOnlyError, redis.OutOfMemoryError) as error:
         raise StoreUnavailable(f"Redis takes no writes: {error}") from None
+    except (ClusterDownError, TryAgainError) as error:  # MASTERDOWN is a ClusterDownError
+        raise StoreUnavailable(f"Redis answered: {error}") from None
     except redis.RedisError as error:
-        kind = StoreUnavailable if str(error).startswith(_PASSING) else StoreError
+        kind = StoreUnavailable if _PASSING.search(str(error)) else StoreError
         raise kind(f"Redis answered: {error}") from None
 
 
