@@ -1,13 +1,11 @@
 """A blocking client that validates events and puts them in the log."""
 
 import asyncio
-import threading
 import time
-from collections.abc import Coroutine, Iterable
+from collections.abc import Iterable
 from typing import Any, Self
 
 import msgspec
-import uvloop
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
@@ -16,7 +14,8 @@ from streamrec.events.kinds import KINDS_BY_TOPIC, Event, Post, PostDeleted
 from streamrec.events.validation import Rejection, validate
 from streamrec.settings import Settings
 from streamrec.streaming.connection import METADATA_AGE_MS, client_options
-from streamrec.streaming.topics import ensure_topics
+from streamrec.streaming.loop_thread import LoopThread
+from streamrec.streaming.topics import offer_topics
 
 Record = tuple[str, bytes | None, bytes | None]
 """A topic's full name, a key and a value."""
@@ -71,14 +70,12 @@ class Producer:
             for name, kinds in KINDS_BY_TOPIC.items()
             for kind in kinds
         }
-        self._loop = uvloop.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
-        self._thread.start()
+        self._loop = LoopThread()
         try:
-            self._wait(ensure_topics(self._settings, self._settings.windows()))
-            self._producer = self._wait(start_producer(self._settings))
+            self._loop.wait(offer_topics(self._settings))
+            self._producer = self._loop.wait(start_producer(self._settings))
         except BaseException:
-            self._stop_loop()
+            self._loop.end()
             raise
 
     def send(self, events: Iterable[Event | dict[str, Any]]) -> list[Rejection]:
@@ -93,13 +90,13 @@ class Producer:
 
     def write_records(self, records: Iterable[Record]) -> None:
         """Publish raw records."""
-        self._wait(publish(self._producer, records))
+        self._loop.wait(publish(self._producer, records))
 
     def close(self) -> None:
         """Disconnect. Everything sent has been acknowledged already."""
         if not self._loop.is_closed():
-            self._wait(self._producer.stop())
-            self._stop_loop()
+            self._loop.wait(self._producer.stop())
+            self._loop.end()
 
     def __enter__(self) -> Self:
         return self
@@ -110,11 +107,3 @@ class Producer:
     def _record(self, event: Event) -> Record:
         key = event.post_id if isinstance(event, Post | PostDeleted) else event.user_id
         return self._topics[type(event)], key.encode(), msgspec.json.encode(event)
-
-    def _wait(self, work: Coroutine[Any, Any, Any]) -> Any:
-        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
-
-    def _stop_loop(self) -> None:
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
