@@ -18,7 +18,7 @@ MAX_FEED_DEPTH = 1_000
 _CHOICES = {
     "strategy": STRATEGIES,
     "kafka_security": ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"),
-    "kafka_sasl_mechanism": ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"),
+    "kafka_sasl_mechanism": ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"),
 }
 _RANGES = {
     "live_days": (0.001, 36_500),
@@ -92,10 +92,18 @@ class Settings:
     replicas: int | None = _setting(None, "replicas of each new topic (up to 3)", parse=int)
     kafka_security: str = _setting("PLAINTEXT", "PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL")
     kafka_sasl_mechanism: str = _setting(
-        "PLAIN", "PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512"
+        "PLAIN", "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER"
     )
     kafka_username: str | None = _setting(None, "SASL user")
     kafka_password: str | None = _setting(None, "SASL password", secret=True)
+    kafka_oauth_token_url: str | None = _setting(None, "OAuth's token endpoint", secret=True)
+    kafka_oauth_client_id: str | None = _setting(None, "OAuth client")
+    kafka_oauth_client_secret: str | None = _setting(None, "the OAuth client's secret", secret=True)
+    kafka_oauth_scope: str | None = _setting(None, "scopes to ask for, between spaces")
+    kafka_oauth_extensions: str | None = _setting(None, "SASL extensions, as name=value,name=value")
+    kafka_oauth_token_file: str | None = _setting(
+        None, "holds a token, in place of a token endpoint", parse=Path
+    )
     kafka_ca_file: str | None = _setting(
         None, "certificates to trust, in place of the system's", parse=Path
     )

@@ -1,14 +1,22 @@
-"""Kafka, Redis and Sentinel on loopback, with TLS and passwords that are made at test time."""
+"""Kafka, OAuth, Redis and Sentinel on loopback, with TLS and passwords made at test time."""
 
+import base64
+import json
 import secrets
+import ssl
 import subprocess
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import parse_qsl, unquote_plus
 
 import redis
 
 from tests.servers import REDIS_SERVER, KafkaServer, Process, free_port
 
 PASSWORDS = {
-    name: secrets.token_hex(12) for name in ("kafka", "redis", "sentinel", "token", "wrong")
+    name: secrets.token_hex(12)
+    for name in ("kafka", "oauth", "redis", "sentinel", "token", "wrong")
 }
 
 
@@ -35,7 +43,10 @@ class Certificates:
 
 
 class SecureKafka(KafkaServer):
-    """`address` takes SASL over TLS, and `mutual_address` takes a client's certificate."""
+    """`address` takes SASL over TLS, and `mutual_address` takes a client's certificate.
+
+    The user `writer` has only the rights that a test grants. Tokens need the scope `kafka`.
+    """
 
     def __init__(self, folder, certificates):
         port, mutual_port = free_port(), free_port()
@@ -53,14 +64,67 @@ class SecureKafka(KafkaServer):
             ssl.truststore.type=PEM
             ssl.truststore.location={certificates.ca}
             listener.name.ssl.ssl.client.auth=required
-            sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512
+            authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+            super.users=User:streamrec;User:scram;User:CN=host;User:ANONYMOUS
+            sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512,OAUTHBEARER
+            listener.name.sasl_ssl.oauthbearer.connections.max.reauth.ms=3600000
+            listener.name.sasl_ssl.oauthbearer.sasl.jaas.config=\
+                {modules}.oauthbearer.OAuthBearerLoginModule required \
+                unsecuredLoginStringClaim_sub="broker" unsecuredValidatorRequiredScope="kafka";
             listener.name.sasl_ssl.plain.sasl.jaas.config={modules}.plain.PlainLoginModule \
-                required user_streamrec="{PASSWORDS["kafka"]}";
+                required user_streamrec="{PASSWORDS["kafka"]}" user_writer="{PASSWORDS["kafka"]}";
             listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config={modules}.scram.ScramLoginModule \
                 required;
         """
         super().__init__(folder, properties, port)
         self.wait_for_port(mutual_port)
+
+
+def unsigned_token(scope="kafka", seconds=3_600):
+    """A JWT for the user `streamrec`, as Kafka's unsecured validator takes it."""
+    claims = {"sub": "streamrec", "scope": scope, "exp": time.time() + seconds}
+    parts = (json.dumps(part).encode() for part in ({"alg": "none"}, claims))
+    return "".join(base64.urlsafe_b64encode(part).decode().rstrip("=") + "." for part in parts)
+
+
+class TokenServer(HTTPServer):
+    """OAuth's client-credentials grant over TLS. `answer` replaces its status and body."""
+
+    CLIENT = ("site:feeds", f"{PASSWORDS['oauth']}+/%")
+
+    def __init__(self, certificates):
+        super().__init__(("127.0.0.1", 0), _TokenRequest)
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(certificates.cert, certificates.key)
+        self.socket = context.wrap_socket(self.socket, server_side=True)
+        self.url = f"https://127.0.0.1:{self.server_port}/token"
+        self.issued, self.life_seconds, self.answer = [], 3_600, None
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def grant(self, client, form):
+        if client != self.CLIENT or form["grant_type"] != "client_credentials":
+            return 401, {"error": "invalid_client", "error_description": str(client)}
+        self.issued.append(unsigned_token(form.get("scope", "other"), self.life_seconds))
+        return 200, {"access_token": self.issued[-1], "expires_in": self.life_seconds}
+
+    def kill(self):
+        self.shutdown()
+        self.server_close()
+
+
+class _TokenRequest(BaseHTTPRequestHandler):
+    def do_POST(self):
+        form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
+        basic = base64.b64decode(self.headers["Authorization"].removeprefix("Basic ")).decode()
+        client = tuple(map(unquote_plus, basic.split(":", 1)))
+        status, answer = self.server.answer or self.server.grant(client, form)
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body := json.dumps(answer).encode())))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
 
 
 class SecureRedis(Process):

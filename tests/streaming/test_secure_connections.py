@@ -9,13 +9,18 @@ from itertools import islice
 
 import pytest
 from confluent_kafka.admin import (
+    AclBinding,
+    AclOperation,
+    AclPermissionType,
     AdminClient,
+    ResourcePatternType,
+    ResourceType,
     ScramCredentialInfo,
     ScramMechanism,
     UserScramCredentialUpsertion,
 )
 
-from streamrec import Producer, Vote
+from streamrec import Post, Producer, Seen, Vote
 from streamrec.cli import COMMANDS
 from streamrec.errors import InvalidArgument, LogError
 from streamrec.settings import Settings
@@ -27,8 +32,10 @@ from tests.secure_servers import (
     Certificates,
     SecureKafka,
     SecureRedis,
+    TokenServer,
     leaks,
     start_sentinel,
+    unsigned_token,
 )
 from tests.servers import STREAMREC, Process, eventually
 
@@ -73,6 +80,42 @@ def sasl(broker, certificates, prefix):
         "kafka_ca_file": str(certificates.ca),
         "prefix": prefix,
         "partitions": 2,
+    }
+
+
+@pytest.fixture
+def admin(sasl):
+    return AdminClient(
+        {
+            "bootstrap.servers": sasl["kafka"],
+            "security.protocol": "SASL_SSL",
+            "sasl.mechanism": "PLAIN",
+            "sasl.username": "streamrec",
+            "sasl.password": PASSWORDS["kafka"],
+            "ssl.ca.location": sasl["kafka_ca_file"],
+        }
+    )
+
+
+@pytest.fixture
+def tokens(own, certificates):
+    return own(TokenServer(certificates))
+
+
+@pytest.fixture
+def bearer(sasl):
+    kept = {k: v for k, v in sasl.items() if k not in ("kafka_username", "kafka_password")}
+    return kept | {"kafka_sasl_mechanism": "OAUTHBEARER"}
+
+
+@pytest.fixture
+def oauth(bearer, tokens):
+    return bearer | {
+        "kafka_oauth_token_url": tokens.url,
+        "kafka_oauth_client_id": tokens.CLIENT[0],
+        "kafka_oauth_client_secret": tokens.CLIENT[1],
+        "kafka_oauth_scope": "kafka",
+        "kafka_oauth_extensions": "logicalCluster=lkc-1,identityPoolId=pool-2",
     }
 
 
@@ -152,23 +195,101 @@ def test_counts_are_right_after_a_failover_that_loses_writes(
     assert not leaks("".join(worker.output() for worker in workers) + status.stdout)
 
 
-def test_kafka_takes_scram(sasl):
-    admin = AdminClient(
-        {
-            "bootstrap.servers": sasl["kafka"],
-            "security.protocol": "SASL_SSL",
-            "sasl.mechanism": "PLAIN",
-            "sasl.username": "streamrec",
-            "sasl.password": PASSWORDS["kafka"],
-            "ssl.ca.location": sasl["kafka_ca_file"],
-        }
-    )
+def test_kafka_takes_scram(sasl, admin):
     mechanism = ScramCredentialInfo(ScramMechanism.SCRAM_SHA_512, 4_096)
     user = UserScramCredentialUpsertion("scram", mechanism, PASSWORDS["kafka"].encode())
     admin.alter_user_scram_credentials([user])["scram"].result(60)
     scram = sasl | {"kafka_username": "scram", "kafka_sasl_mechanism": "SCRAM-SHA-512"}
     with eventually(lambda: Producer(**scram), ignoring=[LogError]) as producer:
         assert producer.send([Vote("u", "p", 1, time.time())]) == []
+
+
+def test_a_producer_needs_only_the_right_to_write(sasl, admin, prefix):
+    writer, now = sasl | {"kafka_username": "writer"}, time.time()
+    with pytest.raises(LogError, match=f"neither see nor create {prefix}.votes"):
+        Producer(**writer)
+    Producer(**sasl).close()
+
+    def allow(topic):
+        resource = ResourceType.TOPIC, f"{prefix}.{topic}", ResourcePatternType.LITERAL
+        rule = AclBinding(
+            *resource, "User:writer", "*", AclOperation.WRITE, AclPermissionType.ALLOW
+        )
+        admin.create_acls([rule])[rule].result(60)
+
+    allow("votes")
+    with eventually(lambda: Producer(**writer), ignoring=[LogError]) as producer:
+        assert producer.send([Vote("u", "p", 1, now)]) == []
+        with pytest.raises(LogError, match="TopicAuthorizationFailed"):
+            producer.send([Post("p", "Title", now)])
+        allow("posts")
+        allow("users")
+        events = [Post("p", "Title", now), Seen("u", ["p"], now)]
+        eventually(lambda: producer.send(events) == [], ignoring=[LogError])
+
+
+def test_a_producer_that_closes_at_once_leaves_no_tls_connection_half_closed(sasl, caplog):
+    for _ in range(20):
+        Producer(**sasl).close()
+    assert [record.message for record in caplog.records if record.name == "asyncio"] == []
+
+
+def test_a_default_producer_serves_a_site_with_a_short_history(sasl):
+    Producer(**sasl, history_days=30).close()
+    for settings in ({}, {"history_days": 3}):
+        with Producer(**sasl, **settings) as producer:
+            assert producer.send([Vote("u", "p", 1, time.time())]) == []
+
+
+def test_a_worker_and_a_producer_each_use_one_oauth_token(
+    own, tmp_path, oauth, tokens, primary, direct, prefix
+):
+    with Producer(**oauth) as producer:
+        producer.send([Post("p", "Title", time.time()), Vote("u", "p", 1, time.time())])
+    worker = own(Process([STREAMREC, "worker"], tmp_path / "log", environment(oauth | direct)))
+    eventually(lambda: primary.client.hget(f"{prefix}:net", "p") or worker.child.poll() is not None)
+    assert primary.client.hget(f"{prefix}:net", "p") == b"1", worker.output()
+    assert (worker.stop(), len(tokens.issued)) == (0, 2)
+    assert not leaks(worker.output())
+
+
+def test_a_producer_outlives_its_token(oauth, tokens):
+    """The broker ends each connection when its token expires."""
+    tokens.life_seconds = 3
+    with Producer(**oauth) as producer:
+        enough = len(tokens.issued) + 1
+
+        def send():
+            assert producer.send([Vote("u", "p", 1, time.time())]) == []
+            return len(tokens.issued) >= enough
+
+        eventually(send)
+        assert send()
+
+
+def test_a_token_file_is_read_for_each_connection(bearer, tmp_path):
+    path = tmp_path / "token"
+    settings = bearer | {"kafka_oauth_token_file": path}
+    with pytest.raises(LogError, match="cannot read kafka_oauth_token_file"):
+        Producer(**settings)
+    path.write_text(expired := unsigned_token(seconds=-60))
+    with pytest.raises(LogError, match="refused the token") as refusal:
+        Producer(**settings)
+    assert expired not in str(refusal.value)
+    path.write_text(unsigned_token() + "\n")
+    with Producer(**settings) as producer:
+        assert producer.send([Vote("u", "p", 1, time.time())]) == []
+
+
+def test_what_stands_between_a_client_and_its_token_is_named(oauth, tokens):
+    for change, words in (
+        ({"kafka_oauth_client_secret": WRONG}, "answered 401"),
+        ({"kafka_oauth_scope": "mail"}, "refused the token"),
+        ({"kafka_oauth_token_url": tokens.url.replace("127.0.0.1", "localhost")}, "mismatch"),
+    ):
+        with pytest.raises(LogError, match=words) as refusal:
+            Producer(**oauth | change)
+        assert not leaks(str(refusal.value))
 
 
 def test_kafka_takes_a_client_certificate(broker, certificates, prefix):
@@ -272,6 +393,7 @@ def test_unusable_kafka_settings_are_refused_before_connecting(settings, words):
 
 def test_help_and_settings_show_no_secret(command):
     names = ("kafka_password", "redis_password", "redis_sentinel_password")
+    names += ("kafka_oauth_client_secret", "kafka_oauth_token_url")
     hidden = dict.fromkeys(names, WRONG) | {"redis_url": f"redis://:{WRONG}@127.0.0.1:1"}
     assert not leaks(repr(Settings(**hidden)))
     for name in COMMANDS:
