@@ -97,6 +97,11 @@ def count_differences(expected, stored):
     return len(facts(expected) ^ facts(stored))
 
 
+def dump(client):
+    """Everything in Redis."""
+    return {key: client.dump(key) for key in client.keys("*")}
+
+
 def traces_of(client, text):
     """The keys whose name or content holds this text."""
     reads = {

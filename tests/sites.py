@@ -1,6 +1,7 @@
 """A site in a test: the library on a real Redis, with a clock that the test moves."""
 
 import json
+import re
 import time
 
 import redis
@@ -11,8 +12,8 @@ HOUR, DAY = 3_600, 86_400
 
 
 class Site:
-    def __init__(self, url, **settings):
-        self.now, self.url = float(int(time.time())), url
+    def __init__(self, url, now=None, **settings):
+        self.now, self.url = now or float(int(time.time())), url
         self.recommender = Recommender(redis_url=url, clock=lambda: self.now, **settings)
         self.redis = redis.Redis.from_url(url, protocol=2)
 
@@ -55,3 +56,12 @@ class Site:
     def close(self):
         self.recommender.close()
         self.redis.close()
+
+
+def allow_frontend(url, page):
+    """Set the ACL that a page of the docs gives, and return a client with those rights."""
+    rule = re.search(r"ACL SETUSER (.*?)\n```", page.read_text(), re.S)[1]
+    words = [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|(\S+)', rule)]
+    with redis.Redis.from_url(url, protocol=2) as admin:
+        admin.execute_command("ACL", "SETUSER", *words)
+    return redis.Redis.from_url(url, username="frontend", password=words[2][1:], protocol=2)

@@ -51,7 +51,8 @@ def as_removal(
 ) -> dict[str, Any]:
     """The fields of the undo or the deletion. Both win a tie, so the row's own time is enough.
 
-    A database may leave every column but the key null or zero.
+    A database may leave every column but the key null or zero. An undo takes the change's time only
+    then: that is the commit's, and would also beat a new vote of the same transaction.
     """
     if kind is Vote:
         removal = {"type": "vote", "user_id": fields.get("user_id"), "value": 0}
@@ -65,7 +66,7 @@ def as_removal(
             "filter such records out, and send empty preferences to clear a user's"
         )
     times = [_number(name, to_seconds(name, fields[name])) for name in names if fields.get(name)]
-    if name := next(filter(fields.get, CHANGE_TIMES), None):
+    if (name := next(filter(fields.get, CHANGE_TIMES), None)) and not (kind is Vote and any(times)):
         times.append(_number(name, fields[name]) / CHANGE_TIMES[name])
     if not any(times):
         raise InvalidEvent(UNDATED)

@@ -68,13 +68,23 @@ class Ranker:
         request, now = self._request, float(now)  # an int would have the loops compiled again
         request.begin(reader, now)
         scorer = self.strategies[strategy if request.has_history else "hot"]
-        depth = limit + len(reader.shown_links)
+        depth = first_depth = limit + len(reader.shown_links)
         while True:
             scorer.propose(request, depth)
             rows = request.candidates()
             scores, reasons = scorer.score(request, rows)
-            order = arrange(request, rows, scores, reasons, limit)
-            if len(order) == limit or depth >= len(scorer.shortlist(now).rows):
+            order, left = arrange(request, rows, scores, reasons, limit)
+            # If many were muted or were copies, a post that was not proposed may beat those left.
+            is_thin = (
+                scorer.is_exact
+                and depth == first_depth
+                and request.count - left > depth - limit / 2
+            )
+            if (
+                (len(order) == limit and not is_thin)
+                or depth >= len(scorer.shortlist(now).rows)
+                or not limit
+            ):
                 return Ranked(rows[order], scores[order], reasons[order])
             depth *= 8
 

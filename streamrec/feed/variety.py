@@ -27,8 +27,13 @@ class Favourite(msgspec.Struct, gc=False):
     rate: float
 
 
-def arrange(request: Request, rows: Array, scores: Array, reasons: Array, limit: int) -> Array:
-    """The places in `rows` of a feed's posts, in order. It adjusts their scores and reasons."""
+def arrange(
+    request: Request, rows: Array, scores: Array, reasons: Array, limit: int
+) -> tuple[Array, int]:
+    """The places in `rows` of a feed's posts, and how many could have been in it.
+
+    It adjusts their scores and reasons.
+    """
     tables, slate, reader = request.tables, request.slate, request.reader
     sort_keys, links = np.empty(len(rows)), np.zeros((2 << len(rows).bit_length(), 2), np.int64)
     shown = np.array([int(link, 16) for link in reader.shown_links], np.int64)
@@ -38,7 +43,7 @@ def arrange(request: Request, rows: Array, scores: Array, reasons: Array, limit:
     )  # fmt: skip
     order = sort_keys.argsort()[: np.count_nonzero(sort_keys < np.inf)]
     _spread(tables.posts, request.taste, slate, rows, order, min(limit, len(order)))
-    return order[:limit]
+    return order[:limit], len(order)
 
 
 def favourites(request: Request, *, with_bonuses: bool) -> dict[str, Favourite]:

@@ -22,7 +22,7 @@ def warm_up() -> None:
         END.join([b"a", b"b"]),
         bytes(2 * TALLY.itemsize),
     )
-    records = [describe_post(Post("a", "a", 1, "c")), describe_post(Post("b", "b", 1))]
+    records = [describe_post(Post(id_, id_, 1, "c", url="a.example")) for id_ in "ab"]
     site.set_posts(Posts(ids, tallies, [*records], 2 * NOBODY), now)
     site.set_tallies(Tallies(ids, tallies))
     actions = site.actions_of(END.join([f"{VOTED}a".encode(), struct.pack("<db", 2, 1), b""]))

@@ -24,6 +24,7 @@ from streamrec.ranking.taste import Taste, load_taste, new_taste
 
 NO_ROWS = np.zeros(0, np.int32)
 NO_PREFERENCES = PreferencesRecord()
+_MOST_COPIES = 50
 
 
 class Reader(NamedTuple):
@@ -79,6 +80,11 @@ class Request:
         """Add the best of the subscribed communities together, from more than one if there are."""
         rows, communities = shortlist.rows, shortlist.communities
         _gather_own(self.tables, self.slate, rows, communities, with_favourites, quota)
+
+    def gather_copies(self, shortlist: Shortlist) -> None:
+        """Add the other copies of the candidates' links."""
+        if len((copies := shortlist.copies)[0]):
+            _gather_copies(self.tables, self.slate, *copies)
 
     def consider(self, rows: Array, quota: int) -> int:
         """Add more candidates from the front of a list, as `slate.consider` does."""
@@ -152,3 +158,11 @@ def _gather_own(
         end += 1
     for community in communities[:end]:
         slate.stances[community].placed = 0
+
+
+@kernel
+def _gather_copies(tables: Tables, slate: Slate, links: Array, rows: Array) -> None:
+    for i in range(slate.state[0].count):
+        link = tables.posts[slate.rows[i]].link
+        first, end = np.searchsorted(links, link), np.searchsorted(links, link + 1)
+        consider(tables, slate, rows[first:end], wide(_MOST_COPIES))

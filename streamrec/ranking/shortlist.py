@@ -1,6 +1,7 @@
 """The live posts in one order of merit, overall and within each tag and author."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
@@ -85,6 +86,15 @@ class Shortlist:
             posts / _MOST_ARRIVALS,
             changes / min(max(len(self.rows) // 20, 400), CHANGES_KEPT),
         )
+
+    @cached_property
+    def copies(self) -> tuple[Array, Array]:
+        """The posts that share their link with another: their sorted links, and their rows."""
+        links = self._site.tables.posts["link"][self.rows]
+        ordered = np.sort(links)
+        places = np.flatnonzero(np.isin(links, ordered[1:][ordered[1:] == ordered[:-1]]))
+        places = places[np.argsort(links[places], kind="stable")]
+        return links[places], self.rows[places]
 
     def of_key(self, key: int) -> Array:
         """The posts of one tag or author, best first."""

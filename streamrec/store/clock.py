@@ -38,6 +38,10 @@ class Clock:
         if self._is_replay and not (self._has_joined or self._store.reads_only):
             with suppress(StoreError):  # so that others know that it is served at this time
                 self.for_writing()
+        return self.unshared()
+
+    def unshared(self) -> float:
+        """The same, without telling anyone."""
         return self._reading() if self.is_own else self._held_back()
 
     def for_writing(self) -> float:

@@ -59,7 +59,7 @@ def begin(store: "Store") -> None:
 
 def finish(store: "Store") -> None:
     """Return once the store is in format 2."""
-    steps, logged_at, now = list(_STEPS), 0.0, store.clock.for_reading()
+    steps, logged_at, now = list(_STEPS), 0.0, store.clock.unshared()
     while position := store.redis.hget(store.key("meta"), "migration"):
         step, cursor = position.decode().split()
         if time.monotonic() > logged_at + 5:

@@ -53,7 +53,7 @@ def describe(windows: Windows) -> str:
 
 def describe_loss(store: "Store", wanted: Windows) -> str:
     """What expiry would take under these windows."""
-    now, votes = store.clock.for_reading(), 0
+    now, votes = store.clock.unshared(), 0
     with redis_errors():
         posts = store.redis.zcount(store.key("history"), "-inf", now - wanted.history_seconds)
         unlisted = store.redis.zcount(store.key("live"), "-inf", now - wanted.live_seconds)

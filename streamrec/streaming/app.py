@@ -96,9 +96,13 @@ class App(faust.App):
         """It has no tables, so it needs no folders, and no recovery to let events flow."""
         self.flow_control.resume()
 
+    async def on_shutdown(self) -> None:
+        """Faust makes a loop for its consumer's thread, and closes it only if that has run."""
+        consumer: Any = self.consumer
+        consumer._thread.thread_loop.close()
+
     async def watch(self) -> None:
         """Raise the error that crashes the app, if one does."""
-        while not self.crashed:
-            await self.sleep(3_600)
-        assert self.crash_reason
-        raise self.crash_reason
+        await self.wait(asyncio.Event().wait())
+        if self.crash_reason:
+            raise self.crash_reason

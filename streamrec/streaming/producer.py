@@ -10,7 +10,7 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
 from streamrec.errors import LogError
-from streamrec.events.kinds import KINDS_BY_TOPIC, Event, Post, PostDeleted
+from streamrec.events.kinds import KINDS_BY_TOPIC, Event, key_of
 from streamrec.events.validation import Rejection, validate
 from streamrec.settings import Settings
 from streamrec.streaming.connection import METADATA_AGE_MS, client_options
@@ -105,5 +105,4 @@ class Producer:
         self.close()
 
     def _record(self, event: Event) -> Record:
-        key = event.post_id if isinstance(event, Post | PostDeleted) else event.user_id
-        return self._topics[type(event)], key.encode(), msgspec.json.encode(event)
+        return self._topics[type(event)], key_of(event).encode(), msgspec.json.encode(event)

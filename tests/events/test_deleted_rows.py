@@ -42,7 +42,7 @@ def outcome(record, topic):
     ],
 )
 def test_a_deleted_row_is_an_undo_or_a_deletion(change, time):
-    assert outcome(VOTE | change, "votes") == Vote("u", "p", 0, time)
+    assert outcome(VOTE | change, "votes") == Vote("u", "p", 0, T)
     assert outcome(POST | change, "posts") == PostDeleted("p", time)
 
 
@@ -65,8 +65,8 @@ def test_a_row_with_only_its_key_needs_the_time_of_the_change(nothing):
     ("change", "words"),
     [
         ({"__deleted": "perhaps"}, "__deleted: 'perhaps'"),
-        (DELETED | {"__ts_ms": "soon"}, "__ts_ms: 'soon'"),
-        (DELETED | {"__ts_ms": (T + 9_000) * 1_000}, "in the future"),
+        (DELETED | {"timestamp": None, "__ts_ms": "soon"}, "__ts_ms: 'soon'"),
+        (DELETED | {"timestamp": None, "__ts_ms": (T + 9_000) * 1_000}, "in the future"),
         (DELETED | {"timestamp": [1]}, "timestamp: [1]"),
         (DELETED | {"user_id": None}, "user_id"),
     ],

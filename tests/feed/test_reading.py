@@ -1,7 +1,6 @@
 """Reading a feed, through the Redis function and through HTTP alike."""
 
 import json
-import re
 
 import httpx
 import pytest
@@ -9,7 +8,7 @@ import redis
 
 from streamrec import Post, PostDeleted, Seen, Vote
 from tests.servers import ROOT, STREAMREC, Process, RedisServer, eventually, free_port
-from tests.sites import DAY, Site
+from tests.sites import DAY, Site, allow_frontend
 
 
 @pytest.fixture(scope="module")
@@ -128,14 +127,18 @@ def test_a_private_post_goes_to_subscribers_only_and_only_while_they_are(site, r
     assert "private" in stored(site, "u")
     assert "private" in ids(read("u"))
     assert ids(read("outsider")) == []
-    for path in (
-        "/hot",
-        "/hot?community=club",
-        "/clusters",
-        "/posts/public/similar",
-        "/posts/private/score",
-    ):
-        assert "secret" not in served[1].get(path).text.lower()
+    eventually(lambda: served[1].get("/clusters").json())
+    site.post("twin", "Public plans too", community="club")
+    site.vote("u", "twin")
+    for path in ("/hot", "/hot?community=club", "/clusters", "/posts/twin/similar"):
+        text = served[1].get(path).raise_for_status().text.lower()
+        assert ("public plans" in text, "secret" in text, '"private"' in text) == (
+            True,
+            False,
+            False,
+        )
+    for path in ("/posts/private/score", "/posts/private/similar"):
+        assert served[1].get(path).status_code == 404
     site.redis.zadd("streamrec:leased", {"u": 2**52})
     site.prefer("u")
     assert [(item["post_id"], item["reason"]) for item in read("u")["items"]] == [
@@ -173,18 +176,13 @@ def test_the_function_answers_on_a_replica_and_comes_back_by_itself(site, tmp_pa
 
 
 def test_the_documented_acl_reads_feeds_and_no_votes(site):
-    rule = re.search(r"ACL SETUSER (.*?)\n```", (ROOT / "docs/frontend.md").read_text(), re.S)[1]
-    words = [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|(\S+)', rule)]
-    site.redis.execute_command("ACL", "SETUSER", *words)
     for i in range(3):
         site.post(f"p{i}", community="c", url=f"https://a.example/{i}")
     site.vote("u", "p0")
     site.send(Seen("u", ["p1"], site.now))
     site.prefer("u", subscribed_communities=["c"])
     stored(site, "u")
-    with redis.Redis.from_url(
-        site.url, username="frontend", password=words[2][1:], protocol=2
-    ) as frontend:
+    with allow_frontend(site.url, ROOT / "docs/frontend.md") as frontend:
         for now in (site.now, site.now + DAY):
             assert ids(
                 json.loads(frontend.fcall("streamrec_feed", 1, "streamrec:feed:u", 5, "", now))

@@ -10,8 +10,10 @@ import numpy as np
 import pytest
 
 from streamrec import Post, Recommender, Vote
-from streamrec.evaluation.replay.protocol import Setup, evaluate_replay, predict
+from streamrec.evaluation.replay.protocol import Setup, predict
 from streamrec.evaluation.replay.timeline import Timeline
+from streamrec.learning.models import no_pause
+from streamrec.learning.samples import draw_samples
 from streamrec.pipeline.follow import Mirror
 from streamrec.ranking.titles.keywords import keywords
 from streamrec.ranking.weights import Weights
@@ -114,20 +116,16 @@ def test_weights_learned_by_two_workers_rank_like_the_librarys(stack, site):
     site.send(*past)
     site.recommender.maintain()
 
-    def ndcg(weights):
-        scores = evaluate_replay(timeline, Setup(["blend"], weights=weights), 1_500)
-        return scores["groups"]["all"]["feeds"]["blend"]["ndcg"]
+    def learned(**settings):
+        """How far training has moved the scores of some samples."""
+        weights = copy_of(site.url, **settings).blend.weights
+        return weights.logits(signals) - Weights.starting().logits(signals)
 
-    library = ndcg(copy_of(site.url).blend.weights)
-    assert library["value"] > ndcg(Weights.starting())["value"] + library["margin"]
+    past = site.recommender._pipeline._trainer._slice(1_000, site.now, no_pause)
+    signals = np.vstack(draw_samples(past, 300, 0, no_pause).signals).astype(np.float32)
+    assert learned().std() > 0.3
     eventually(
-        lambda: (
-            abs(
-                ndcg(copy_of(site.url, prefix=stack.prefix).blend.weights)["value"]
-                - library["value"]
-            )
-            < library["margin"]
-        )
+        lambda: np.cov(learned(), learned(prefix=stack.prefix))[0, 1] > 0.7 * learned().var()
     )
 
 

@@ -25,8 +25,9 @@ def two_tastes(site):
             site.post(
                 f"{community}{i}", title.format(f"{community[0]}{i}"), i / 2, community=community
             )
-        for fan in range(6):
-            site.vote(f"{community}-fan{fan}", *(f"{community}{i}" for i in range(fan, fan + 6)))
+        for fan in range(12):
+            liked = (f"{community}{i % 12}" for i in range(fan, fan + 9))
+            site.vote(f"{community}-fan{fan}", *liked)
         site.vote(f"likes-{community}", *(f"{community}{i}" for i in range(5)))
     site.post("joke", "A horse walks into a bar", 1, votes=10_000, community="funny")
     site.recommender.maintain()
@@ -77,6 +78,19 @@ def test_subscriptions_personalise_at_once_and_open_private_posts(site, strategy
     assert site.ids("u", strategy=strategy) == ["popular"]
 
 
+def true_reasons(site, post_id, liked):
+    """By the ledger of `two_tastes`, for the user who upvoted five posts of one community."""
+    net, number = site.net(post_id), post_id.lstrip("abcdefghijklmnopqrstuvwxyz")
+    reasons = {"From the hot list"}
+    reasons |= {"Getting upvotes now"} if net > 1 else set()
+    reasons |= {"New on the site"} if int(number or 2) < 4 else set()
+    if post_id.startswith(liked):
+        reasons |= {f"You are active in {liked}", "Similar to titles that you upvoted or wrote"}
+        reasons |= {"On a topic that you upvote"}
+        reasons |= {"Upvoted by people with tastes like yours"} if net >= 5 else set()
+    return reasons
+
+
 @pytest.mark.parametrize("strategy", ["blend", "keywords", "voters", "attributes"])
 def test_different_tastes_give_different_feeds_with_true_reasons(site, strategy):
     two_tastes(site)
@@ -84,9 +98,8 @@ def test_different_tastes_give_different_feeds_with_true_reasons(site, strategy)
         feed = site.recommender.feed(f"likes-{community}", 18, strategy)
         assert sum(item.post_id.startswith(community) for item in feed[:5]) >= 4
         for item in feed:
-            is_personal = "you" in item.reason.lower()
-            assert not is_personal or item.post_id.startswith(community)
-            assert "fan" not in item.reason
+            assert item.reason in true_reasons(site, item.post_id, community)
+        assert "you" in feed[0].reason.lower()
 
 
 def test_keywords_takes_the_clusters_that_a_user_mostly_upvotes(site):
@@ -269,6 +282,6 @@ def test_a_groups_upvotes_count_and_stop_counting_at_once(site, strategy):
     site.post("stray", "Nothing in common", 3)
     assert not is_favoured()
     for value in (1, 0):
-        for fan in range(6):
+        for fan in range(12):
             site.vote(f"baking-fan{fan}", "stray", value=value)
         assert is_favoured() == bool(value)

@@ -47,7 +47,7 @@ def read(request, tmp_path):
     ],
 )
 def test_a_deleted_row_is_an_undo_or_a_deletion(read, change, time):
-    assert read(VOTE | change, "votes") == Vote("u", "p", 0, time)
+    assert read(VOTE | change, "votes") == Vote("u", "p", 0, change.get("deleted_at", T))
     assert read(POST | change, "posts") == PostDeleted("p", time)
 
 

@@ -144,9 +144,9 @@ def test_memory_levels_off_once_the_history_window_is_full(redis_server):
         site.now += DAY
         posts = [
             Post(f"p{day}-{i}", f"w{day} w{i}", site.now, f"c{day}", author=f"a{day}")
-            for i in range(8)
+            for i in range(16)
         ]
-        votes = [Vote(f"u{day}-{i}", f"p{day}-{i % 9}", 1, site.now) for i in range(20)]
+        votes = [Vote(f"u{day}-{i}", f"p{day}-{i % 17}", 1, site.now) for i in range(20)]
         site.send(
             *posts,
             *votes,

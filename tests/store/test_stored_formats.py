@@ -1,4 +1,4 @@
-"""What earlier code stored keeps opening. That code comes from git, and writes its store afresh."""
+"""What a release stored keeps opening. That code comes from git, and writes its store afresh."""
 
 import io
 import json
@@ -7,89 +7,210 @@ import shutil
 import subprocess
 import sys
 import tarfile
-from itertools import islice
-from pathlib import Path
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count, islice
 
+import msgspec
+import numpy as np
 import pytest
+import redis
 
-import streamrec
-from streamrec import Preferences, Seen, UserErased, Vote
-from streamrec.store.base import FORMAT_VERSION
-from tests.model import count_differences, expected_state, random_events, stored_state, traces_of
+from streamrec import Post, Recommender, UserErased, Vote
+from streamrec.ranking.signals import SIGNALS
+from streamrec.store import Store
+from tests.model import (
+    count_differences,
+    expected_state,
+    random_events,
+    stored_state,
+    tallies_that_differ,
+    traces_of,
+)
 from tests.servers import ROOT, RedisServer
-from tests.sites import Site
+from tests.sites import DAY, Site, allow_frontend
+from tests.store.earlier_release import EVENTS, NOW, OTHERS
 
-COMMIT_OF_FORMAT = {1: "3841c40a5bbc1f952ae8f8b2fe206ea0d6da3ebe"}
-NOW = 1_700_000_000.0
-EVENTS = list(islice(random_events(1, NOW, users=20, posts=40), 900))
-
-
-def open_site(server):
-    site = Site(server.url, clusters=2)
-    site.now = NOW
-    return site
+FORMAT_1 = "13c29e5"
+SENT = EVENTS + msgspec.to_builtins(OTHERS)
 
 
-def write_snapshot(folder):
-    assert Path(streamrec.__file__).is_relative_to(folder)
-    server = RedisServer(folder)
-    try:
-        site = open_site(server)
-        site.send(*EVENTS, UserErased("gone", NOW), Seen("ada", ["p1", "p2"], NOW))
-        site.send(Preferences("ada", NOW, muted_communities=["c0"]))
-        site.recommender.maintain()
-        site.redis.save()
-        site.close()
-    finally:
-        server.kill()
-
-
-@pytest.fixture(scope="module", params=range(1, FORMAT_VERSION + 1))
-def snapshot(request, tmp_path_factory):
-    commit, folder = COMMIT_OF_FORMAT[request.param], tmp_path_factory.mktemp("earlier")
-    archive = subprocess.run(["git", "archive", commit, "streamrec"], cwd=ROOT, capture_output=True)
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    """A folder with that commit's package and docs."""
+    folder = tmp_path_factory.mktemp("earlier")
+    archive = subprocess.run(
+        ["git", "archive", FORMAT_1, "streamrec", "docs"], cwd=ROOT, capture_output=True
+    )
     if archive.returncode:
-        pytest.skip(f"this checkout's git history lacks {commit}")
+        pytest.skip(f"this checkout's git history lacks {FORMAT_1}")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as code:
         code.extractall(folder, filter="data")
-    environment = os.environ | {"PYTHONPATH": str(ROOT)}
-    subprocess.run([sys.executable, "-m", __name__], cwd=folder, env=environment, check=True)
-    return folder / "dump.rdb"
+    return folder
+
+
+def start(release, setting, value):
+    process = subprocess.Popen(
+        [sys.executable, "-m", "tests.store.earlier_release", setting, value],
+        cwd=release,
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    assert process.stdout.readline().startswith(str(release))
+    return process
+
+
+@pytest.fixture(scope="module")
+def folder(release):
+    start(release, "data_dir", release / "data").communicate()
+    return release / "data"
 
 
 @pytest.fixture
-def site(snapshot, tmp_path):
-    shutil.copy(snapshot, tmp_path)
-    server = RedisServer(tmp_path)
-    site = open_site(server)
-    yield site
-    site.close()
+def server(folder, tmp_path):
+    shutil.copytree(folder / "appendonlydir", tmp_path / "appendonlydir")
+    server = RedisServer(tmp_path, "--appendonly", "yes")
+    server.client.hset("streamrec:offsets", "streamrec.votes:0", 77)
+    yield server
     server.kill()
 
 
-def test_the_ledger_is_whole_and_takes_more_events(site):
-    assert count_differences(expected_state(EVENTS, NOW), stored_state(site.redis)) == 0
-    more = list(islice(random_events(2, NOW, users=30, posts=40), 900))
-    more = [event for event in more if event["type"] != "post"]
-    site.send(*EVENTS, *more)
-    assert count_differences(expected_state(EVENTS + more, NOW), stored_state(site.redis)) == 0
+@pytest.fixture
+def open_site(server):
+    sites = []
+
+    def open_site():
+        sites.append(Site(server.url, now=NOW, clusters=2))
+        return sites[-1]
+
+    yield open_site
+    for site in sites:
+        site.close()
 
 
-def test_the_stored_models_and_preferences_give_the_stored_feeds(site):
-    assert site.redis.hlen("streamrec:models") == 2
-    keys = site.redis.keys("streamrec:feed:*")
-    assert len(keys) > 15
-    for feed in map(json.loads, site.redis.mget(keys)):
-        ids = [item["post_id"] for item in feed["items"]]
-        ranked_now = site.ids(feed["user_id"], 100)
-        assert (ranked_now[:1], sorted(ranked_now)) == (ids[:1], sorted(ids))
-        assert [item["post_id"] for item in site.fcall(feed["user_id"], 100)["items"]] == ids
+def page(client, user, now=NOW):
+    reply = client.fcall("streamrec_feed", 1, f"streamrec:feed:{user}", 100, "", now)
+    return json.loads(reply)["items"]
 
 
-def test_an_erasure_still_refuses_a_redelivery(site):
-    site.send(Vote("gone", "p1", 1, NOW - 1))
+def assert_whole(client, sent=SENT):
+    expected = expected_state(sent, NOW)
+    assert count_differences(expected, stored_state(client)) == 0
+    assert tallies_that_differ(client, expected["ledger"]) == []
+    assert client.keys("streamrec:votes:*") == client.keys("streamrec:changes") == []
+
+
+def test_the_ledger_is_whole_and_takes_more_events(open_site, server):
+    pending = int(server.client.hget("streamrec:meta", "pending_votes"))
+    site = open_site()
+    assert_whole(site.redis)
+    assert site.meta("pending_votes") == pending >= 2
+    assert site.redis.hgetall("streamrec:offsets") == {b"streamrec.votes:0": b"77"}
+    more = [
+        e for e in islice(random_events(2, NOW, users=30, posts=40), 900) if e["type"] != "post"
+    ]
+    more += msgspec.to_builtins([Post("coming0", "Here", NOW), Vote("gone", "p1", 1, NOW - 1)])
+    site.send(*SENT, *more)
+    assert_whole(site.redis, SENT + more)
     assert traces_of(site.redis, "gone") == []
+    site.send(*(UserErased(f"user-{i}-", NOW) for i in range(30)))
+    assert traces_of(site.redis, "user-") == []
+    site.now += 91 * DAY
+    site.recommender.maintain()
+    assert stored_state(site.redis) == {"ledger": {}, "net": {}, "hot": {}}
 
 
-if __name__ == "__main__":
-    write_snapshot(Path.cwd())
+def test_an_embedded_folder_opens_whole(folder, tmp_path):
+    shutil.copytree(folder, tmp_path / "data")
+    with Recommender(data_dir=tmp_path / "data", clock=lambda: NOW) as recommender:
+        assert_whole(recommender._store.redis)
+
+
+def test_preferences_seen_posts_feeds_and_models_carry_over(open_site, server):
+    users = ["ada", "unknown", *(f"user-{i}-" for i in range(20))]
+    before = [{item["post_id"] for item in page(server.client, user)} for user in users]
+    site = open_site()
+    assert [{*site.ids(user, 100)} for user in users] == before
+    assert [{item["post_id"] for item in page(site.redis, user)} for user in users] == before
+    assert "private" in before[0] - before[1]
+    stored = np.load(io.BytesIO(site.redis.hget("streamrec:models", "weights")))
+    weights = dict(
+        zip((s.name for s in SIGNALS), site.copy.ranker.blend.weights.linear, strict=True)
+    )
+    assert [weights[name] for name in ("age", "title", "voted_since")] == stored["linear"][
+        [0, 32, 49]
+    ].tolist()
+    assert site.copy.site.posts["cluster"].any()
+    assert site.redis.exists("streamrec:feed:away")
+    site.recommender.maintain()
+    assert not site.redis.exists("streamrec:feed:away")
+    site.send(Post("private", "Plans", NOW, "club"))
+    assert "private" not in site.ids("unknown", 100)
+
+
+def test_a_kill_after_any_step_loses_nothing_and_the_earlier_acl_reads_throughout(
+    open_site, server, release, monkeypatch
+):
+    run, kills = Store.run, 0
+    with allow_frontend(server.url, release / "docs/frontend.md") as frontend:
+        pages = [page(frontend, user) for user in ("ada", "unknown")]
+
+        def killed_after_two(store, script, *arguments):
+            result = run(store, script, *arguments)
+            assert [page(frontend, user) for user in ("ada", "unknown")] == pages
+            if script == "migration/step" and next(steps) == 1:
+                raise KeyboardInterrupt
+            return result
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Store, "run", killed_after_two)
+            while kills < 100:
+                steps = count()
+                try:
+                    site = open_site()
+                    break
+                except KeyboardInterrupt:
+                    kills += 1
+        assert 2 < kills < 100
+        assert_whole(site.redis)
+        site.recommender.maintain()
+        assert page(frontend, "away")[0]["reason"] == "You are active in c1"
+        with pytest.raises(redis.exceptions.NoPermissionError):
+            frontend.hget("streamrec:ledger:fan0", "vp0")
+
+
+def test_processes_that_start_together_share_the_work(open_site):
+    with ThreadPoolExecutor(3) as threads:
+        sites = [future.result() for future in [threads.submit(open_site) for _ in range(3)]]
+    assert_whole(sites[0].redis)
+
+
+def test_an_erasure_that_was_under_way_is_finished(open_site, server):
+    with redis.Redis.from_url(server.url, protocol=2) as client:
+        hashed = client.hget("streamrec:votes:p0", "fan1")[:8]
+        client.hset("streamrec:erased", hashed, NOW)
+        client.hset("streamrec:erasing", "fan1", hashed + b"48")
+    site = open_site()
+    site.recommender.maintain()
+    assert_whole(site.redis, [*SENT, {"type": "user_erased", "user_id": "fan1", "timestamp": NOW}])
+
+
+def test_the_earlier_release_cannot_write_afterwards(open_site, server, release):
+    earlier = start(release, "redis_url", server.url)
+    site = open_site()
+    assert earlier.communicate("write\n")[0].count("Redis holds format 2") == 2
+    assert traces_of(site.redis, "intruder") == []
+    assert site.redis.fcall_ro("streamrec_version", 0)
+
+
+def test_commands_that_read_leave_the_earlier_releases_workers_running(server, command):
+    beat = {"name": "w", "at": time.time() + 600, "lag": 0, "stalled": []}
+    beat |= {"vote_to_feed_p50_seconds": None, "vote_to_feed_p99_seconds": None}
+    server.client.hset("streamrec:workers", "w", json.dumps(beat))
+    assert command("status", "--redis-url", server.url).returncode == 0
+    assert (
+        "Start a worker of this release" in command("feed", "u", "--redis-url", server.url).stderr
+    )
+    assert server.client.hget("streamrec:meta", "format") == "1"

@@ -275,3 +275,52 @@ def test_no_offset_is_committed_during_a_rebalance(stack):
 
     with Store(settings) as store:
         assert asyncio.run(collect(store)) == [None, 0]
+
+
+@pytest.mark.parametrize("is_running", [True, False])
+def test_a_topic_that_is_made_anew_is_read_from_its_start(stack, is_running):
+    (worker,) = stack.start_workers()
+    stack.send(post("p"), *(vote(f"old{i}", "p") for i in range(200)))
+    stack.settle()
+    if not is_running:
+        worker.stop()
+    name = f"{stack.prefix}.votes"
+    stack.admin.delete_topics([name])[name].result()
+    topic = NewTopic(name, 3, 1, config={"retention.ms": "-1"})
+    eventually(lambda: not stack.admin.create_topics([topic])[name].result(), ignoring=[Exception])
+    stack.producer = Producer(stack.client_config)
+    stack.send(*(vote(f"new{i}", "p") for i in range(1_000)))
+    if not is_running:
+        (worker,) = stack.start_workers()
+    eventually(lambda: stack.redis.hget(f"{stack.prefix}:net", "p") == b"1200")
+    stack.settle()
+    assert f"{name} was made anew" in worker.output()
+
+
+def test_an_open_transaction_hides_no_lag(stack, command):
+    stack.start_workers()
+    producer = Producer(stack.client_config | {"transactional.id": stack.prefix})
+    producer.init_transactions()
+    producer.begin_transaction()
+    producer.produce(f"{stack.prefix}.votes", json.dumps(vote("a", "p")), partition=0)
+    producer.flush()
+    stack.send_raw("votes", *(json.dumps(vote(f"u{i}", "p")) for i in range(9)))
+    eventually(lambda: json.loads(command("status", "--json", *stack.options).stdout)["lag"] == 10)
+    producer.commit_transaction()
+    stack.settle()
+
+
+def test_a_dead_letter_holds_its_own_element_alone(stack):
+    stack.start_workers(1, "--max-pending-votes", 1)
+    votes = [vote(f"user{i}", f"p{i}", 7 if i % 2 else 1) for i in range(40)]
+    stack.send_raw("votes", json.dumps(votes))
+    stack.settle()
+    letters = [json.loads(json.loads(r.value())["value"]) for r in stack.read("dead-letters")]
+    assert sorted(letters, key=votes.index) == votes[1::2]
+
+
+@pytest.mark.parametrize("name", ["worker", "serve"])
+def test_kafka_without_the_sites_redis_is_refused(command, name, tmp_path):
+    refused = command(name, "--kafka", "127.0.0.1:1")
+    assert (refused.returncode, "--redis-url" in refused.stderr) == (2, True)
+    assert not (tmp_path / ".streamrec").exists()

@@ -10,7 +10,6 @@ from streamrec.events.kinds import DAY_SECONDS, Event
 from streamrec.pipeline.expire import expire
 from streamrec.pipeline.ingest import ingest
 from streamrec.pipeline.jobs import Pipeline
-from streamrec.ranking.weights import Weights
 from streamrec.settings import STRATEGIES, Settings, Windows
 from streamrec.store import Store
 
@@ -26,8 +25,6 @@ class Setup(NamedTuple):
     strategies: Sequence[str] = STRATEGIES
     windows: Windows = Windows()
     clusters: int = 100
-    weights: Weights | None = None
-    """Weights to judge as they are, in place of learning."""
 
 
 class _Product:
@@ -49,8 +46,6 @@ class _Product:
             pass
 
     def feeds(self, user_id: str) -> dict[str, list[str]]:
-        if self._setup.weights:
-            self._pipeline.mirror.copy.ranker.blend.weights = self._setup.weights
         return {
             name: [item.post_id for item in self._pipeline.feed(user_id, TOP, name)[0]]
             for name in self._setup.strategies

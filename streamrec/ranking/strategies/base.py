@@ -16,6 +16,9 @@ from streamrec.ranking.site.site import Site
 class Strategy(ABC):
     """Proposes candidates and scores them. The feed rules are applied around it."""
 
+    is_exact = False
+    """Whether it promises the very order that scoring every post would give."""
+
     def __init__(self, site: Site) -> None:
         self.site = site
         self._shortlists = Shortlists(site, self.merit)
@@ -41,6 +44,8 @@ class Strategy(ABC):
 class Hot(Strategy):
     """Reddit's hot ranking."""
 
+    is_exact = True
+
     def propose(self, request: Request, depth: int) -> None:
         shortlist = self.shortlist(request.now)
         request.gather(shortlist, 2 * depth, depth)
@@ -48,6 +53,7 @@ class Hot(Strategy):
             request.gather_own(shortlist, 3 * depth // 2, with_favourites=True)
         voted_on = shortlist.voted_on()
         request.consider(voted_on, len(voted_on))
+        request.gather_copies(shortlist)
 
     def score(self, request: Request, rows: Array) -> tuple[Array, Array]:
         return self.merit(rows, request.now), np.full(len(rows), Reason.HOT, np.int8)

@@ -70,7 +70,8 @@ def vote_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields | Non
         post = post.removeprefix("t3_")
     timestamp = _time(cells, "timestamp", reading) or NO_TIME
     if deleted_at is not None:
-        timestamp = max(timestamp, deleted_at)
+        # A change's time is its commit's, and would also beat a new vote of the same transaction.
+        timestamp = max(timestamp, _time(cells, "deleted_at", reading) or NO_TIME) or deleted_at
         if not timestamp and "timestamp" in cells and is_deleted_row(cells):
             raise InvalidEvent(UNDATED)
     fields = {"user_id": user, "post_id": post, "value": value, "timestamp": timestamp}

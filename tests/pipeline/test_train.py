@@ -1,0 +1,78 @@
+"""Fits are bounded, and hold nothing else up."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from streamrec.learning import models
+from streamrec.learning.samples import draw_samples
+from streamrec.pipeline import groups, train
+from streamrec.pipeline.pacing import Pacer
+from streamrec.ranking.signals import SIGNALS
+from streamrec.sources.simulated import SimulatedSite
+from tests.sites import DAY
+
+
+@pytest.fixture
+def site(site):
+    site.send(*SimulatedSite(0).history(site.now - DAY, site.now))
+    return site
+
+
+@pytest.mark.parametrize(
+    ("module", "fit", "call"),
+    [
+        (groups, "Grouping", lambda recommender: recommender.feed("u", strategy="voters")),
+        (models, "next_weights", lambda recommender: recommender.maintain()),
+        (models, "next_centroids", lambda recommender: recommender.maintain()),
+    ],
+)
+def test_feeds_go_on_during_a_fit(site, monkeypatch, module, fit, call):
+    began, may_end, real = threading.Event(), threading.Event(), getattr(module, fit)
+
+    def slow(*arguments):
+        began.set()
+        assert may_end.wait(120)
+        return real(*arguments)
+
+    monkeypatch.setattr(module, fit, slow)
+    with ThreadPoolExecutor(2) as threads:
+        fitting = threads.submit(call, site.recommender)
+        try:
+            assert began.wait(120)
+            assert len(threads.submit(site.ids, "u").result(60)) == 25
+        finally:
+            may_end.set()
+        fitting.result()
+
+
+def test_a_small_slice_gives_the_signals_that_the_whole_ledger_would(site, monkeypatch):
+    """So the votes that a slice leaves out still count, and no later vote does."""
+
+    def upvotes(users):
+        monkeypatch.setattr(train, "_USERS_PER_SAMPLE", users)
+        past = site.recommender._pipeline._trainer._slice(1, site.now, models.no_pause)
+        signals = draw_samples(past, 10**5, 0, models.no_pause).signals[:, 0]
+        return len(past.actions), signals[:, [s.group != "habits" for s in SIGNALS]]
+
+    (all_actions, whole), (actions, part) = upvotes(10**5), upvotes(40)
+    assert actions < all_actions / 2
+    assert 30 <= len(part) < len(whole) / 10
+    assert np.allclose(part, whole[-len(part) :], atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("worked", "others", "rest", "left"),
+    [(1, 0, 0, 15), (1, 1, 2, 13), (1, 100, 15, 0), (100, 1_000, 300, 0)],
+)
+def test_training_rests_as_far_as_other_threads_work(monkeypatch, worked, others, rest, left):
+    rests = []
+    monkeypatch.setattr(time, "thread_time", iter([0, worked, worked]).__next__)
+    monkeypatch.setattr(time, "process_time", iter([0, worked + others]).__next__)
+    monkeypatch.setattr(time, "sleep", rests.append)
+    pacer = Pacer()
+    pacer()
+    assert (rests, pacer.rest_left_seconds) == ([rest], left)
