@@ -15,6 +15,7 @@ lint: .venv/with-test
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 
 benchmark: install .venv/with-benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -31,9 +32,7 @@ install: .venv/compiled
 	$(BIN)/pip install -q -c constraints.txt -e '.[$*]'
 	touch $@
 
-# Numba's cache does not notice a change in a function that a cached one calls.
-.venv/compiled: .venv/installed $(wildcard streamrec/ranking/*.py streamrec/ranking/*/*.py)
-	find streamrec -name '*.nb[ic]' -delete
+.venv/compiled: .venv/installed $(shell find streamrec/ranking streamrec/feed streamrec/learning -name "*.py")
 	$(BIN)/python -m streamrec.ranking.warm_up
 	touch $@
 

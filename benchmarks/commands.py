@@ -35,7 +35,6 @@ def on_files(table, titles, votes):
             path.write_text("".join(f"{value}\n" for _, value in messages))
         for name, arguments in {
             "`import`": ["import", *store, *files],
-            "`feed`, the first time, which trains": ["feed", "user0", *store],
             "`feed`": ["feed", "user0", *store],
             "`evaluate`": ["evaluate", *store, *files],
             "`evaluate --protocol paper`": ["evaluate", "--protocol", "paper", *store],

@@ -18,9 +18,11 @@ def redis_bytes(site):
             sizes.memory_usage(key, samples=0)
         return sum(sizes.execute())
 
-    vote = used("votes:*", "hidden:*") / sum(map(site.redis.hlen, keys("votes:*")))
-    post = used("post:*", "hot*", "live", "history", "authors", "net") / len(keys("post:*"))
-    feed = used("feed:*", "published", "active", "refreshed") / len(keys("feed:*"))
+    vote = used("ledger:*", "hidden:?*", "recent:*") / sum(map(site.redis.hlen, keys("ledger:*")))
+    post = used(
+        "post:*", "hot*", "live", "history", "authors", "net", "tallies", "places", "changed:*"
+    ) / len(keys("post:*"))
+    feed = used("feed:*", "published", "active", "refreshed", "stored") / len(keys("feed:*"))
     site.row(
         "Redis bytes",
         f"{vote:.0f} a vote, {post:.0f} a post, {feed:,.0f} a stored feed",

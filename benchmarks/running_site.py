@@ -11,6 +11,8 @@ from streamrec.store.scripts import source
 from tests.servers import ROOT, RedisServer, eventually
 from tests.stack import Stack
 
+LUA = ROOT / "streamrec/store/lua"
+
 
 class RunningSite:
     def __init__(self, stack, traffic, table):
@@ -73,7 +75,7 @@ def running_site(kafka, traffic, table):
 
 def slowest_scripts(client):
     """They include any time for which the system took Redis off its core."""
-    scripts = [path.stem for path in (ROOT / "streamrec/store/lua").glob("*.lua")]
+    scripts = [str(path.relative_to(LUA).with_suffix("")) for path in LUA.rglob("*.lua")]
     names = {sha1(source(name).encode()).hexdigest().encode(): name for name in scripts}
     slowest = {}
     for call in sorted(client.slowlog_get(1_000), key=lambda call: -call["duration"]):

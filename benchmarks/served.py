@@ -15,7 +15,7 @@ from benchmarks.data import gain, ndcg, read_timeline
 from streamrec import Recommender
 from streamrec.evaluation.replay.protocol import REQUESTS
 from streamrec.events.kinds import DAY_SECONDS
-from streamrec.pipeline.refresh import refresh_feeds, release
+from streamrec.pipeline.refresh import refresh
 from streamrec.settings import Settings
 
 EVENT, REFRESH, REQUEST = "event", "refresh", "request"
@@ -46,7 +46,7 @@ def schedule(timeline):
 def main(folder):
     now, pending, gains = 0.0, [], defaultdict(lambda: ([], []))
     with Recommender(clock=lambda: now) as recommender:
-        mirror, redis = recommender._mirror, recommender._store.redis
+        mirror, redis = recommender._pipeline.mirror, recommender._store.redis
         for now, _, kind, subject in schedule(read_timeline(folder)):
             if kind == EVENT:
                 pending.append(subject)
@@ -56,7 +56,7 @@ def main(folder):
                 pending = []
             if kind == REFRESH:
                 redis.zadd("streamrec:due", {subject: now})
-                release(mirror, refresh_feeds(mirror, now, 1, spare=False), now)
+                refresh(mirror, 1, len, takes_aged=False)
             elif kind == REQUEST:
                 vote, group = subject
                 page = redis.fcall(

@@ -10,28 +10,29 @@ import numpy as np
 
 from benchmarks.data import gain, ndcg, read_timeline
 from streamrec.evaluation.replay.protocol import REQUESTS, Setup, predict
+from streamrec.learning import models
 from streamrec.learning.samples import draw_samples
-from streamrec.ranking import columns, training
+from streamrec.ranking.signals import POST_COLUMNS, SIGNALS
 from streamrec.ranking.weights import Weights
 
+GROUPS = [signal.group for signal in SIGNALS]
 
-def gains(timeline, without=(), weights=None):
+
+def gains(timeline, without=(), learns=True):
     """A signal that is 0 in every sample, and whose weights start at 0, never counts."""
-    kept = np.array([group not in without for group in columns.GROUPS], np.float32)
+    kept = np.array([group not in without for group in GROUPS], np.float32)
     start = Weights.starting()
     start = start._replace(linear=start.linear * kept, inner=start.inner * kept[:, None])
 
-    def masked_samples(*arguments):
-        samples = draw_samples(*arguments)
+    def masked_samples(past, count, *arguments):
+        samples = draw_samples(past, count if learns else 1, *arguments)
         return samples._replace(signals=samples.signals * kept)
 
     with (
         patch.object(Weights, "starting", lambda: start),
-        patch.object(training, "draw_samples", masked_samples),
+        patch.object(models, "draw_samples", masked_samples),
     ):
-        predictions = predict(
-            timeline, timeline.held_out(REQUESTS), Setup(["blend"], weights=weights)
-        )
+        predictions = predict(timeline, timeline.held_out(REQUESTS), Setup(["blend"]))
         return np.array([gain(each.feeds["blend"], each.post_id) for each in predictions])
 
 
@@ -39,9 +40,9 @@ def main(folder):
     timeline = read_timeline(folder)
     full = gains(timeline)
     print(f"| Without | nDCG@10 | Loss, paired |\n|---|---|---|\n| nothing | {ndcg(full)} | |")
-    trials = {group: {"without": [group]} for group in columns.GROUPS}
-    trials["all personal signals"] = {"without": columns.GROUPS[columns.OF_POSTS :]}
-    trials["learning"] = {"weights": Weights.starting()}
+    trials = {group: {"without": [group]} for group in GROUPS}
+    trials["all personal signals"] = {"without": GROUPS[POST_COLUMNS:]}
+    trials["learning"] = {"learns": False}
     for name, trial in trials.items():
         reduced = gains(timeline, **trial)
         print(f"| {name} | {ndcg(reduced)} | {ndcg(full - reduced)} |", flush=True)

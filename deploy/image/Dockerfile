@@ -9,6 +9,8 @@ RUN python -m venv /opt/streamrec && /opt/streamrec/bin/pip install --no-cache-d
 
 FROM python:3.11-slim-bookworm
 COPY --from=build /opt/streamrec /opt/streamrec
+# The evaluation replays events through a temporary store.
+COPY --from=redis:7.4-bookworm /usr/local/bin/redis-server /usr/local/bin/
 COPY deploy/image/entrypoint deploy/image/probe /opt/streamrec/bin/
 ENV PATH=/opt/streamrec/bin:$PATH
 ENV HOME=/tmp

@@ -18,6 +18,7 @@ from streamrec.store import Store
 from streamrec.streaming.inlet import open_inlet
 
 _SHIFT_NOTE = "import-shift-seconds"
+_WORTH_TRAINING = 10_000  # events
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -53,12 +54,18 @@ def run(options: Namespace, settings: Settings) -> int:
             version = shifted_version(inlet.store, version, offset, now)
         starts = now - windows.history_seconds, now - windows.live_seconds
         importer = Importer(inlet.write, *starts, version)
+        accepted = 0
         for source in sources:
             tally = importer.send(shifted(source, offset, now) if offset else source)
+            accepted += tally.accepted
             print(_summary(source, tally), flush=True)
             if age := _too_old(tally, windows):
                 shift = "" if options.shift_to_now else " To try old files, add --shift-to-now."
                 warn(f"{source.file.name}: {age}{shift}")
+        if accepted >= _WORTH_TRAINING and not settings.kafka:
+            from streamrec.pipeline.jobs import Pipeline
+
+            Pipeline(inlet.store).train()  # there may be no worker, and `feed` stores no model
     if importer.ids_disagree():
         warn("No vote names a post of the posts file. Do both files spell ids the same way?")
     return 1 if any(source.rejected for source in sources) else 0

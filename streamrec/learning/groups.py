@@ -40,9 +40,11 @@ class Grouping:
             return
         matrix = self._matrix(posts, votes_of(actions))
         matrix, sizes = normalize(matrix), matrix.getnnz(axis=1)
-        fitted = np.argsort(-sizes, kind="stable")[: min(_MOST_FITTED_USERS, (sizes > 0).sum())]
-        distinct = len(np.unique(matrix[fitted] @ np.sqrt(np.arange(2, matrix.shape[1] + 2))))
-        if groups := min(distinct, max(distinct // _USERS_PER_GROUP, 3), MOST_GROUPS):
+        signatures = matrix @ np.sqrt(np.arange(2, matrix.shape[1] + 2))
+        distinct = np.unique(signatures, return_index=True)[1]  # or a crowd could fill the sample
+        distinct = distinct[sizes[distinct] > 0]
+        fitted = distinct[np.argsort(-sizes[distinct], kind="stable")[:_MOST_FITTED_USERS]]
+        if groups := min(len(fitted), max(len(fitted) // _USERS_PER_GROUP, 3), MOST_GROUPS):
             kmeans = MiniBatchKMeans(
                 groups, n_init=1, max_iter=10, reassignment_ratio=0, random_state=0
             )

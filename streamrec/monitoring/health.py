@@ -7,17 +7,16 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 import numpy as np
-from prometheus_client import CollectorRegistry, Histogram
+from prometheus_client import CollectorRegistry, Counter, Histogram
 
-from streamrec.errors import StreamrecError
+from streamrec.errors import StoreUnavailable, StreamrecError
 from streamrec.monitoring.status import Heartbeat
 
 Result = TypeVar("Result")
 
 STALL_SECONDS = 30
 _BUCKETS = (0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 300)
-_REST_SECONDS = 1  # after a failure
-_SHOWN_SECONDS = 5  # a failure, so that a heartbeat carries it although the next run succeeds
+_REST_SECONDS = 1  # after a failure, in which time a heartbeat carries it
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +28,7 @@ class Health:
         self.name = name
         self.problem: str | None = None
         self._deadlines: dict[str, float] = {}
-        self._failures: dict[str, tuple[float, str]] = {}
+        self._failures: dict[str, tuple[float, Exception]] = {}
         self._loading: float | None = None
         self._delays = deque[float](maxlen=2_000)
         meaning = "From an event's Kafka time to the publication of its user's feed"
@@ -38,6 +37,9 @@ class Health:
         )
         self._agent_histogram = Histogram(
             "streamrec_agent_seconds", "An agent's time for one batch", ["agent"], registry=registry
+        )
+        self._failure_counter = Counter(
+            "streamrec_task_failures", "Runs of a task that failed", ["task"], registry=registry
         )
 
     def expect(self, task: str, patience_seconds: float = STALL_SECONDS) -> None:
@@ -57,11 +59,10 @@ class Health:
             logger.warning(
                 "%s failed and will run again: %s", task, error, exc_info=not is_expected
             )
-            self._failures[task] = (
-                time.monotonic(),
-                str(error) if is_expected else type(error).__name__,
-            )
+            self._failures[task] = time.monotonic(), error.with_traceback(None)
+            self._failure_counter.labels(task).inc()
             return None
+        self._failures.pop(task, None)
         self.expect(task, patience_seconds)
         return result
 
@@ -75,10 +76,13 @@ class Health:
         """The tasks that have stalled."""
         return [task for task, end in list(self._deadlines.items()) if end < time.monotonic()]
 
-    def problems(self) -> list[str]:
-        """What has failed in the last few seconds, and any lasting problem."""
-        since, failures = time.monotonic() - _SHOWN_SECONDS, list(self._failures.items())
-        failed = [f"{task} failed: {cause}" for task, (at, cause) in failures if at > since]
+    def problems(self, ignoring: type[Exception] | tuple[()] = ()) -> list[str]:
+        """The tasks whose last run failed, and any lasting problem."""
+        failed = [
+            f"{task} failed: {error if isinstance(error, StreamrecError) else type(error).__name__}"
+            for task, (_, error) in list(self._failures.items())
+            if not isinstance(error, ignoring)
+        ]
         return failed + ([self.problem] if self.problem else [])
 
     def observe_delays(self, seconds: list[float]) -> None:
@@ -92,10 +96,17 @@ class Health:
         self._agent_histogram.labels(agent).observe(seconds)
 
     def heartbeat(self, lag: int) -> Heartbeat:
-        """What other processes get to know of this one."""
+        """What other processes get to know of this one. If it reaches them, Redis is back."""
         p50 = p99 = None
         if self._delays:
             p50, p99 = np.quantile(list(self._delays), [0.5, 0.99]).round(4).tolist()
         return Heartbeat(
-            self.name, time.time(), lag, self.stalled(), p50, p99, self.problems(), self._loading
+            self.name,
+            time.time(),
+            lag,
+            self.stalled(),
+            p50,
+            p99,
+            self.problems(StoreUnavailable),
+            self._loading,
         )

@@ -129,7 +129,6 @@ def test_a_private_post_goes_to_subscribers_only_and_only_while_they_are(site, r
     assert ids(read("outsider")) == []
     eventually(lambda: served[1].get("/clusters").json())
     site.post("twin", "Public plans too", community="club")
-    site.vote("u", "twin")
     for path in ("/hot", "/hot?community=club", "/clusters", "/posts/twin/similar"):
         text = served[1].get(path).raise_for_status().text.lower()
         assert ("public plans" in text, "secret" in text, '"private"' in text) == (
@@ -139,6 +138,8 @@ def test_a_private_post_goes_to_subscribers_only_and_only_while_they_are(site, r
         )
     for path in ("/posts/private/score", "/posts/private/similar"):
         assert served[1].get(path).status_code == 404
+    site.send(PostDeleted("twin", site.now))
+    stored(site, "u")
     site.redis.zadd("streamrec:leased", {"u": 2**52})
     site.prefer("u")
     assert [(item["post_id"], item["reason"]) for item in read("u")["items"]] == [

@@ -81,3 +81,10 @@ def test_a_voters_feed_does_not_wait_for_feeds_that_have_merely_aged(site):
     site.now += 300
     site.vote("voter", "p")
     assert [refreshed() for _ in range(3)] == [{"voter"}, {"crowd0", "crowd1"}, set()]
+
+
+def test_a_feed_is_made_again_when_the_post_of_an_early_vote_arrives(site):
+    site.vote("u", "late")
+    site.recommender.maintain()
+    site.post("late")
+    assert site.redis.zrange("streamrec:due", 0, -1) == [b"u"]

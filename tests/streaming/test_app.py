@@ -58,7 +58,7 @@ def test_a_job_that_fails_once_is_logged_shown_and_run_again(site, monkeypatch, 
             raise RuntimeError("a secret")
 
     monkeypatch.setattr(jobs, "expire", expire)
-    monkeypatch.setattr(health, "_SHOWN_SECONDS", 2.5)
+    monkeypatch.setattr(health, "_REST_SECONDS", 2.5)
 
     def beats():
         return b"".join(site.redis.hvals("streamrec:workers"))

@@ -60,8 +60,13 @@ local function begin_waiting(id, users)
   call('ZADD', P .. 'pending', 'NX', arrival, id)
 end
 
+-- The voters' feeds were made without this post, so some of them are due again.
+local most_woken = 1500
 local function end_waiting(id)
   if call('ZREM', P .. 'pending', id) == 1 then
+    for _, user in ipairs(call('ZRANGEBYSCORE', P .. 'pending:' .. id, 0, '+inf', 'LIMIT', 0, most_woken)) do
+      due[user], most_woken = true, most_woken - 1
+    end
     waiting = waiting - call('ZCARD', P .. 'pending:' .. id)
     call('UNLINK', P .. 'pending:' .. id)
   end
