@@ -50,7 +50,7 @@ def ingest(
     # Two calls at a time, so that Redis finds the next one waiting.
     with ThreadPoolExecutor(2) as threads:
         under_way = deque[Future[None]]()
-        for this, following in pairwise(chain(calls(store, current), [None])):
+        for this, following in pairwise(chain(calls(store, current, now), [None])):
             assert this
             while len(under_way) > (4 if following else 0):
                 under_way.popleft().result()

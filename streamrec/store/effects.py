@@ -2,8 +2,8 @@
 
 import struct
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
-from operator import attrgetter
+from itertools import groupby, pairwise
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import msgspec
@@ -19,13 +19,21 @@ _CALL_BUDGET = 1_000  # about 10 ms of Redis
 _VOTE = struct.Struct("<db8s")  # a ledger entry, and its user's keyed hash
 
 
+class Votes(msgspec.Struct):
+    """The input of lua/kinds/vote.lua."""
+
+    posts: list[str] = []
+    runs: list[int] = []
+    users: list[str] = []
+    newest: list[str] = []
+    oldest: list[str] = []
+
+
 class Call(msgspec.Struct):
     """The input of apply.lua."""
 
     effects: list[list[Any]] = []
-    voted: list[str] = []
-    runs: list[int] = []
-    voters: list[str] = []
+    votes: Votes | None = None
     sent_at: float = 0.0
     offsets: list[tuple[str, int, int]] = []
     rejected: int = 0
@@ -66,7 +74,7 @@ _EFFECTS: dict[type[Event], Callable[[Store, Any], Effect]] = {
 }
 
 
-def calls(store: Store, events: Sequence[Event]) -> Iterator[tuple[Call, bytes]]:
+def calls(store: Store, events: Sequence[Event], now: float) -> Iterator[tuple[Call, bytes]]:
     """At least one call, each too short to hold Redis up, with its packed votes."""
     votes = [event for event in events if type(event) is Vote]
     others = [event for event in events if type(event) is not Vote]
@@ -80,15 +88,35 @@ def calls(store: Store, events: Sequence[Event]) -> Iterator[tuple[Call, bytes]]
         arguments, own_cost = _EFFECTS[type(event)](store, event)
         call.effects.append([event.__struct_config__.tag, *arguments])
         cost += own_cost
+    room = max(_CALL_BUDGET - cost, 1)
+    for call.votes, packed in _vote_calls(store, votes, room, now):
+        yield call, packed
+        call = Call()
+    if not votes:
+        yield call, b""
+
+
+def _vote_calls(
+    store: Store, votes: list[Vote], room: int, now: float
+) -> Iterator[tuple[Votes, bytes]]:
+    """A user's marks go with their first vote. They take each vote's post to have been live."""
+    moments = sorted([(vote.user_id, vote.timestamp or now) for vote in votes], key=itemgetter(1))
+    last, first = dict(moments), dict(reversed(moments))
     votes.sort(key=attrgetter("post_id"))  # a tally and the hot sets move once for each run
-    start, hashed, pack = 0, store.hashed, _VOTE.pack
-    while True:
-        part = votes[start : (start := start + max(_CALL_BUDGET - cost, 0))]
+    hashes, live_seconds, pack = dict[str, bytes](), store.windows.live_seconds, _VOTE.pack
+    for start, end in pairwise(
+        [0, *range(room, len(votes), _CALL_BUDGET), len(votes)] if votes else []
+    ):
+        part, call = votes[start:end], Votes()
         for post_id, run in groupby([vote.post_id for vote in part]):
-            call.voted.append(post_id)
+            call.posts.append(post_id)
             call.runs.append(len(list(run)))
-        call.voters = [vote.user_id for vote in part]
-        yield call, b"".join([pack(v.timestamp, v.value, hashed(v.user_id)) for v in part])
-        if start >= len(votes):
-            return
-        call, cost = Call(), 0
+        call.users = [vote.user_id for vote in part]
+        for user in set(call.users).difference(hashes):
+            hashes[user] = store.hashed(user)
+            call.newest += repr(last[user]), user
+            call.oldest += str(int(first[user] - live_seconds) - 1), user
+        yield (
+            call,
+            b"".join([pack(vote.timestamp, vote.value, hashes[vote.user_id]) for vote in part]),
+        )

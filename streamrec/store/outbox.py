@@ -45,7 +45,7 @@ class Lease:
         }
         token, leased = store.run("outbox/lease", now, terms)
         self._token, self.users = token.decode(), list[Leased]()
-        for user, marked_at, published, is_erased, context in leased:
+        for user, marked_at, context, published, is_erased in leased:
             version, _, digest = published.decode().partition(":")
             self.users.append(
                 Leased(
@@ -53,19 +53,19 @@ class Lease:
                     bool(is_erased), context and Context(*context),
                 )
             )  # fmt: skip
+        self._ids = [user.user_id for user in self.users]
         self._stored: list[Refreshed | None] = [None] * len(self.users)
 
     def store(self, feeds: list[Refreshed], now: float) -> list[tuple[bytes, bytes | None]]:
         """Store each user's feed if the lease still holds, and return the records to publish."""
         states = [
             (
-                user.user_id,
                 f"{feed.version}:{'' if feed.messages else feed.digest}",
                 feed.favourites,
             )
             for user, feed in zip(self.users, feeds, strict=True)
         ]
-        claim = {"token": self._token, "feeds": states}
+        claim = {"token": self._token, "users": self._ids, "feeds": states}
         held = self._store.run("outbox/store_feeds", now, claim, *(feed.stored for feed in feeds))
         self._stored = [feed if holds else None for feed, holds in zip(feeds, held, strict=True)]
         return [
@@ -77,10 +77,15 @@ class Lease:
     def release(self, now: float, published: int | None) -> None:
         """End the lease. Unless so many records were published, every user becomes due again."""
         states = [
-            (user.user_id, feed.digest and f"{feed.version}:{feed.digest}", True, user.is_erased)
+            (feed.digest and f"{feed.version}:{feed.digest}", True, user.is_erased)
             if feed and published is not None
-            else (user.user_id, "", False, False)
+            else ("", False, False)
             for user, feed in zip(self.users, self._stored, strict=True)
         ]
-        claim = {"token": self._token, "feeds": states, "published": published or 0}
+        claim = {
+            "token": self._token,
+            "users": self._ids,
+            "feeds": states,
+            "published": published or 0,
+        }
         self._store.run("outbox/release", now, claim)

@@ -52,7 +52,7 @@ def test_offsets_stay_unless_every_call_of_a_large_batch_succeeds(site, monkeypa
     votes = [Vote(f"u{i}", f"p{i // 1_000}", 1, site.now) for i in range(10_000)]
 
     def failing_once(script, now, call, *blobs):
-        if script == "apply" and call.voted[0] == f"p{failing}":
+        if script == "apply" and call.votes.posts[0] == f"p{failing}":
             raise StoreUnavailable("Redis takes no writes")
         return run(script, now, call, *blobs)
 

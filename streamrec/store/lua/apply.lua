@@ -8,11 +8,11 @@ for _, offsets in ipairs(input.offsets) do
 end
 
 for _, effect in ipairs(input.effects) do APPLY[effect[1]](unpack(effect, 2)) end
-if #input.voted > 0 then APPLY.vote(input.voted, input.runs, input.voters, ARGV[4]) end
+if input.votes then APPLY.vote(input.votes, ARGV[4]) end
 
 if input.keeps_feeds then
-  local marks, marked_at = {}, tostring(input.sent_at)
-  for user in pairs(due) do add_pair(marks, marked_at, user) end
+  local marks, marked_at, n = {}, tostring(input.sent_at), 0
+  for user in pairs(due) do marks[n + 1], marks[n + 2], n = marked_at, user, n + 2 end
   call_on(marks, 'ZADD', P .. 'due', 'NX')
 end
 for _, offsets in ipairs(input.offsets) do

@@ -25,7 +25,6 @@ if scan[1] ~= '0' then
 else
   for _, forget in ipairs(FORGET) do forget(user, time) end
   drop_feed(user)
-  call('UNLINK', RECENT .. user)
   for _, map in ipairs({'erasing', 'sweeping'}) do call('HDEL', P .. map, user) end
   for _, set in ipairs({'due', 'leased'}) do call('ZREM', P .. set, user) end
   call('SREM', P .. 'republish', user)

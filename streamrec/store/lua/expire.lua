@@ -54,14 +54,11 @@ local function sweep(user, cursor)
   budget = budget - 1 - #ids
 end
 
--- Of the feed of a user who has been away, only the favourites are kept.
-local function shelve_feed(user)
+local function shelve_if_away(user)
   local active_at = tonumber(call('ZSCORE', P .. 'active', user)) or 0
   if active_at > now - SHARED.dormant_seconds then return call('ZADD', P .. 'stored', active_at, user) end
   local feed = call('GET', P .. 'feed:' .. user)
-  if feed then call('HSET', FAVOURITES, user, cjson.encode(cjson.decode(feed).favourites)) end
-  call('UNLINK', P .. 'feed:' .. user)
-  for _, set in ipairs({'stored', 'refreshed'}) do call('ZREM', P .. set, user) end
+  shelve_feed(user, feed and cjson.encode(cjson.decode(feed).favourites))
 end
 
 local revived = tonumber(call('HGET', P .. 'site', 'revived'))
@@ -82,7 +79,7 @@ while budget > 0 do -- so no post that is due to go is left
 end
 for _, user in ipairs(older('stored', now - SHARED.dormant_seconds)) do
   if budget <= 0 then break end
-  shelve_feed(user)
+  shelve_if_away(user)
   budget = budget - 10
 end
 for _, user in ipairs(older('active', horizon)) do

@@ -1,16 +1,32 @@
+-- Marks are pairs of a time and a user. Python makes them, once for a whole batch, as that is much
+-- cheaper. It cannot know who has been erased, so those users' are left out here.
+local function mark(set, comparison, marks, erased)
+  local kept = marks
+  if next(erased) then
+    kept = {}
+    for i = 2, #marks, 2 do
+      if not erased[marks[i]] then add_pair(kept, marks[i - 1], marks[i]) end
+    end
+  end
+  call_on(kept, 'ZADD', P .. set, comparison)
+end
+
 -- Votes come in runs, one for each post. `packed` has each one's ledger entry and its user's hash.
-function APPLY.vote(ids, lengths, users, packed)
-  local ties, i, applied = SHARED.vote_ties, 0, 0
-  open_tallies(ids)
-  for run, id in ipairs(ids) do
+function APPLY.vote(votes, packed)
+  local users, ties, erased, i, applied = votes.users, SHARED.vote_ties, {}, 0, 0
+  local has_recent = call('SMISMEMBER', P .. 'recents', unpack(users))
+  open_tallies(votes.posts)
+  for run, id in ipairs(votes.posts) do
     local field, created, strays = VOTED .. id, places[id] and struct.unpack('<d', places[id]), nil
-    for _ = 1, lengths[run] do
+    for _ = 1, votes.runs[run] do
       i = i + 1
-      local user, entry = users[i], packed:sub(17 * i - 16, 17 * i - 8)
-      local time, value = struct.unpack(ENTRY, entry)
-      local wins = not (any_erased and is_erased(packed:sub(17 * i - 7, 17 * i), time))
+      local user, time, value, entry = users[i], unpack_bytes(ENTRY, packed, 17 * i - 16)
+      local erased_at = any_erased and call('HGET', P .. 'erased', slice(packed, 17 * i - 7, 17 * i))
+      local wins = not erased_at or time > tonumber(erased_at)
+      entry = slice(packed, 17 * i - 16, 17 * i - 8)
+      if erased_at then erased[user] = true end
       if wins and call('HSETNX', LEDGER .. user, field, entry) == 0 then
-        local old_time, old_value = struct.unpack(ENTRY, call('HGET', LEDGER .. user, field))
+        local old_time, old_value = unpack_bytes(ENTRY, call('HGET', LEDGER .. user, field))
         wins = is_later(time, ties[value], old_time, ties[old_value])
         if wins then
           call('HSET', LEDGER .. user, field, entry)
@@ -22,11 +38,17 @@ function APPLY.vote(ids, lengths, users, packed)
       end
       if wins then
         count(id, time, value, 1)
-        note_entry(user, id, field, entry, time, created or (time > 0 and time or now))
+        if value == 0 then rehide(user, id) else call('HSET', HIDDEN .. user, id, '1') end
+        if has_recent[i] == 1 then add_to_recent(user, field, entry) end
+        if erased_at or (created and (time == 0 or created < time - live_seconds)) then
+          note_activity(user, time, created or time)
+        end
         due[user], applied = true, applied + 1
       end
     end
     if strays then begin_waiting(id, strays) end
   end
+  mark('active', 'GT', votes.newest, erased)
+  mark('oldest', 'LT', votes.oldest, erased)
   call('HINCRBY', META, 'votes', applied)
 end

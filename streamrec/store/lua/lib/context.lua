@@ -2,7 +2,7 @@
 -- A short ledger is read whole. A long one has `recent:<user>` for a while: a list whose first item
 -- is a stamp and what mattered when it was made, and whose other items are the entries since.
 --include lib/prelude
-local SHORT_LEDGER = 256
+local SHORT_LEDGER = 160
 local revivals = (call('HGET', META, 'revivals') or '0') .. ':'
 
 local function as_history(fields)

@@ -24,14 +24,15 @@ local function gate(request)
     return redis.call('HGET', hidden, id) == '1' or (has_seen and redis.call('ZSCORE', seen, id))
   end
   local function is_eligible(post)
-    for _, trait in ipairs(post[TRAITS]) do
-      if refuses[trait] then return false end
+    local traits, needs = post[TRAITS], post[NEEDS]
+    for i = 1, #traits do
+      if refuses[traits[i]] then return false end
     end
-    for _, need in ipairs(post[NEEDS]) do
-      if not holds[need] then return false end
+    for i = 1, #needs do
+      if not holds[needs[i]] then return false end
     end
-    for _, wording in ipairs(wordings) do
-      if post[WORDING]:find(wording, 1, true) then return false end
+    for i = 1, #wordings do
+      if post[WORDING]:find(wordings[i], 1, true) then return false end
     end
     return true
   end

@@ -25,24 +25,20 @@ local function rehide(user, id)
   end
 end
 
-local function note_activity(user, time)
-  if time == 0 then time = now end
-  if time > (newest[user] or 0) then newest[user] = time end
+-- An action's post may leave the history at `kept_from`.
+local function note_activity(user, time, kept_from)
+  newest[user] = math.max(newest[user] or 0, time > 0 and time or now)
+  if kept_from then oldest[user] = math.min(oldest[user] or kept_from, kept_from) end
 end
 
--- Follow up an entry that has been written. It may leave the history at `kept_from`.
-local function note_entry(user, id, field, entry, time, kept_from)
-  if entry:byte(9) == 0 then rehide(user, id) else call('HSET', HIDDEN .. user, id, '1') end
-  if call('RPUSHX', RECENT .. user, field .. END .. entry .. END) > MOST_ADDITIONS then
-    call('UNLINK', RECENT .. user)
-  end
-  note_activity(user, time)
-  if kept_from < (oldest[user] or math.huge) then oldest[user] = kept_from end
+local function add_to_recent(user, field, entry)
+  local length = call('RPUSHX', RECENT .. user, field .. END .. entry .. END)
+  if length == 0 or length > MOST_ADDITIONS then drop_recent(user) end
 end
 
 local function drop_entry(user, letter, id)
   call('HDEL', LEDGER .. user, letter .. id)
-  call('UNLINK', RECENT .. user)
+  drop_recent(user)
   rehide(user, id)
   if call('EXISTS', LEDGER .. user) == 0 then call('ZREM', P .. 'oldest', user) end
 end
@@ -87,7 +83,9 @@ end
 local function add_authorship(user, id, created)
   local entry = struct.pack(ENTRY, created, SHARED.wrote_value)
   call('HSET', LEDGER .. user, WROTE .. id, entry)
-  note_entry(user, id, WROTE .. id, entry, created, created)
+  call('HSET', HIDDEN .. user, id, '1')
+  if call('SISMEMBER', P .. 'recents', user) == 1 then add_to_recent(user, WROTE .. id, entry) end
+  note_activity(user, created, created)
 end
 
 local function drop_author(id)

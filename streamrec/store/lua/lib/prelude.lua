@@ -1,6 +1,6 @@
 -- Every script starts here. Its one declared key is `meta`, whose prefix all its other keys share.
 -- ARGV: the store's id, the time, a msgpack value, and any byte strings.
-local call = redis.call
+local call, unpack_bytes, slice = redis.call, struct.unpack, string.sub
 local META, now, input = KEYS[1], tonumber(ARGV[2]), cmsgpack.unpack(ARGV[3])
 local P = META:sub(1, -5)
 local END = '\255' -- ends an id in a byte string; UTF-8 never holds this byte
@@ -19,12 +19,16 @@ local function server_micros()
 end
 
 -- Run a command on a list of arguments, unless the list is empty.
-local function call_on(list, ...)
+local function call_on(list, command, key, option)
   if #list == 0 then return {} end
-  local words = {...}
-  local n = #words
-  for i = 1, #list do words[n + i] = list[i] end
-  return call(unpack(words))
+  if option then return call(command, key, option, unpack(list)) end
+  if key then return call(command, key, unpack(list)) end
+  return call(command, unpack(list))
+end
+
+local function add_pair(list, first, second)
+  local n = #list
+  list[n + 1], list[n + 2] = first, second
 end
 
 local function has_history(user)
@@ -34,9 +38,19 @@ end
 -- The hash `hidden:` belongs to no user. It is named so because frontends may read that pattern.
 local FAVOURITES = P .. 'hidden:'
 
-local function drop_feed(user)
+local function drop_recent(user)
+  if call('SREM', P .. 'recents', user) == 1 then call('UNLINK', P .. 'recent:' .. user) end
+end
+
+-- Of the feed of a user who has been away, only the favourites are kept.
+local function shelve_feed(user, favourites)
+  drop_recent(user)
   call('UNLINK', P .. 'feed:' .. user)
-  call('HDEL', FAVOURITES, user)
-  call('HDEL', P .. 'published', user)
   for _, set in ipairs({'refreshed', 'stored'}) do call('ZREM', P .. set, user) end
+  if favourites then call('HSET', FAVOURITES, user, favourites) else call('HDEL', FAVOURITES, user) end
+end
+
+local function drop_feed(user)
+  shelve_feed(user)
+  call('HDEL', P .. 'published', user)
 end

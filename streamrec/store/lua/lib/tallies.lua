@@ -49,11 +49,6 @@ local function count(id, time, value, sign)
   end
 end
 
-local function add_pair(list, first, second)
-  local n = #list
-  list[n + 1], list[n + 2] = first, second
-end
-
 local function save_tallies()
   local kept = {}
   for _, id in ipairs(counted) do

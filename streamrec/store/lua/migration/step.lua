@@ -21,8 +21,8 @@ function STEPS.posts(id, record)
     local time, value = struct.unpack(ENTRY, entry)
     call('HSET', LEDGER .. user, field, entry)
     count(id, time, value, 1)
-    local kept_from = post and struct.unpack('<d', places[id]) or (time > 0 and time or now)
-    note_entry(user, id, field, entry, time, kept_from)
+    if value == 0 then rehide(user, id) end
+    note_activity(user, time, post and struct.unpack('<d', places[id]) or time)
     users[#users + 1] = user
   end
   call_on(users, 'HDEL', old)

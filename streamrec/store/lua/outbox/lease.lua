@@ -12,38 +12,55 @@ for _, user in ipairs(call('ZRANGEBYSCORE', P .. 'leased', '-inf', micros, 'LIMI
   call('SADD', P .. 'republish', user)
   call('ZADD', P .. 'due', 'LT', now - input.lease_seconds, user)
 end
-local any_tombstone = call('EXISTS', P .. 'tombstones') == 1
 
-local function lease(user, marked_at)
-  if call('ZADD', P .. 'leased', 'NX', token, user) == 0 then return end
-  call('ZREM', P .. 'due', user)
-  local published = call('HGET', P .. 'published', user) or '0:'
-  if call('SREM', P .. 'republish', user) == 1 then published = published:match('%d+:') end
-  local is_erased, known = any_tombstone and call('SISMEMBER', P .. 'tombstones', user) == 1, context(user)
-  bytes_left = bytes_left - #(known[1] or '') - #(known[2] or '') - #known[3]
-  leased[#leased + 1] = {user, marked_at, published, is_erased, has_history(user) and known}
+-- Lease as many of these users, each followed by a score, as the limits allow.
+local function lease(found, are_due)
+  local users, taken, deadlines = {}, {}, {}
+  for i = 1, #found, 2 do users[#users + 1] = found[i] end
+  local is_leased = call_on(users, 'ZMSCORE', P .. 'leased')
+  for i, user in ipairs(users) do
+    if #leased >= input.limit or bytes_left <= 0 then break end
+    if not is_leased[i] then
+      local known = context(user)
+      local is_known = known[1] ~= '' or has_history(user)
+      bytes_left = bytes_left - #(known[1] or '') - #(known[2] or '') - #known[3]
+      leased[#leased + 1], taken[#taken + 1] = {user, are_due and found[2 * i], is_known and known}, user
+      add_pair(deadlines, token, user)
+    end
+  end
+  call_on(deadlines, 'ZADD', P .. 'leased')
+  call_on(taken, 'ZREM', P .. 'due')
+  local published = call_on(taken, 'HMGET', P .. 'published')
+  local is_unsure = call_on(taken, 'SMISMEMBER', P .. 'republish')
+  local is_erased = call_on(taken, 'SMISMEMBER', P .. 'tombstones')
+  call_on(taken, 'SREM', P .. 'republish')
+  for i, user in ipairs(leased) do
+    user[4], user[5] = published[i] or '0:', is_erased[i]
+    if is_unsure[i] == 1 then user[4] = user[4]:match('%d+:') end
+  end
+end
+
+local function aged_users(most)
+  -- New posts reach feeds before they age, on a site small enough for that to cost little.
+  local round_seconds = math.max(call('ZCARD', P .. 'refreshed') / EAGER_FEEDS_PER_SECOND, 1)
+  local posts_at = (tonumber(call('HGET', META, 'posts_at')) or 0) + IN_FLIGHT_SECONDS
+  local aged = math.max(now - input.refresh_seconds, math.min(now - round_seconds, posts_at))
+  local users, found = call('ZRANGEBYSCORE', P .. 'refreshed', '-inf', aged, 'LIMIT', 0, most), {}
+  for i, active_at in ipairs(call_on(users, 'ZMSCORE', P .. 'active')) do
+    if (tonumber(active_at) or 0) > now - ACTIVE_SECONDS then
+      add_pair(found, users[i], active_at)
+    else
+      call('ZREM', P .. 'refreshed', users[i])
+    end
+  end
+  return found
 end
 
 -- Where workers publish to Kafka, a process that cannot must leave the marks to them.
 local may_lease = input.publishes or call('HEXISTS', META, 'kafka') == 0
 if may_lease and call('HEXISTS', P .. 'site', 'unavailable') == 0 then
   local busy = math.min(call('ZCARD', P .. 'leased'), 2000)
-  local due = call('ZRANGE', P .. 'due', 0, input.limit + busy, 'WITHSCORES')
-  for i = 1, #due, 2 do
-    if #leased >= input.limit or bytes_left <= 0 then break end
-    lease(due[i], due[i + 1])
-  end
-  local spare = #leased == 0 and math.min(input.limit, input.spare) or 0
-  -- New posts reach feeds before they age, on a site small enough for that to cost little.
-  local round_seconds = math.max(call('ZCARD', P .. 'refreshed') / EAGER_FEEDS_PER_SECOND, 1)
-  local posts_at = (tonumber(call('HGET', META, 'posts_at')) or 0) + IN_FLIGHT_SECONDS
-  local aged = math.max(now - input.refresh_seconds, math.min(now - round_seconds, posts_at))
-  for _, user in ipairs(call('ZRANGEBYSCORE', P .. 'refreshed', '-inf', aged, 'LIMIT', 0, spare)) do
-    if bytes_left <= 0 then break end
-    call('ZREM', P .. 'refreshed', user)
-    if (tonumber(call('ZSCORE', P .. 'active', user)) or 0) > now - ACTIVE_SECONDS then
-      lease(user, '')
-    end
-  end
+  lease(call('ZRANGE', P .. 'due', 0, input.limit + busy, 'WITHSCORES'), true)
+  if #leased == 0 then lease(aged_users(math.min(input.limit, input.spare)), false) end
 end
 return {token, leased}

@@ -5,10 +5,12 @@
 --include lib/context
 local KEPT_SECONDS = 86400
 local key, claim = P .. 'recent:' .. input.user, '?' .. revivals .. input.token
+if call('EXISTS', P .. 'ledger:' .. input.user) == 0 then return 0 end -- erased meanwhile
 if not ARGV[4] then
   call('UNLINK', key)
   call('RPUSH', key, claim)
   call('EXPIRE', key, KEPT_SECONDS)
+  call('SADD', P .. 'recents', input.user)
 elseif call('LINDEX', key, 0) == claim then
   call('LSET', key, 0, revivals .. ARGV[4])
 end
