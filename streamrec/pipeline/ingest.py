@@ -1,7 +1,7 @@
 """Events into the store. Every way in ends here."""
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, pairwise
 
@@ -28,11 +28,13 @@ def ingest(
     rejected: int = 0,
     offsets: Offsets | None = None,
     sent_at: float | None = None,
+    await_turn: Callable[[], object] = lambda: None,
 ) -> int:
     """Apply valid events, and return how many were too old for the history window.
 
     A large batch takes several calls, so that none blocks Redis. Each checks the offsets and only
-    the last advances them; applying an event twice changes nothing.
+    the last advances them; applying an event twice changes nothing. The batch is sorted before
+    `await_turn` is called, so that Redis can be busy with the one before it.
     """
     now = store.clock.for_writing()
     horizon = now - store.windows.history_seconds
@@ -52,6 +54,7 @@ def ingest(
         under_way = deque[Future[None]]()
         for this, following in pairwise(chain(calls(store, current, now), [None])):
             assert this
+            await_turn()
             while len(under_way) > (4 if following else 0):
                 under_way.popleft().result()
             if following:

@@ -41,11 +41,16 @@ class Pipeline:
 
     def jobs(self, is_behind: Callable[[], bool] | None = None) -> list[Job]:
         """With `is_behind`, they share a process with feeds, so training is paced and can wait."""
-        clock, store = self.store.clock, self.store
+        store = self.store
+
+        def follow() -> None:
+            if not (is_behind and is_behind()):  # the same posts would change again
+                self.mirror.renew(store.clock.for_writing())
+
         train = (lambda: self._train_gently(is_behind())) if is_behind else self.train
         jobs = [
             Job("expiry", lambda: expire(store), 1),
-            Job("following the store", lambda: self.mirror.renew(clock.for_writing()), 1),
+            Job("following the store", follow, 1),
             Job("training", train, 1, _TRAINING_PATIENCE_SECONDS),
         ]
         if store.keeps_feeds:

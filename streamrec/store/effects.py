@@ -112,7 +112,7 @@ def _vote_calls(
             call.posts.append(post_id)
             call.runs.append(len(list(run)))
         call.users = [vote.user_id for vote in part]
-        for user in set(call.users).difference(hashes):
+        for user in sorted(set(call.users).difference(hashes), key=last.__getitem__):
             hashes[user] = store.hashed(user)
             call.newest += repr(last[user]), user
             call.oldest += str(int(first[user] - live_seconds) - 1), user

@@ -22,7 +22,8 @@ from streamrec.streaming.connection import METADATA_AGE_MS, client_options
 from streamrec.streaming.producer import start_producer
 from streamrec.streaming.topics import ensure_topics
 
-_FETCH_MESSAGES = 100_000
+_FETCH_MESSAGES = 160_000  # the more, the fewer times Redis touches each post and user
+_FIRST_FETCH_MESSAGES = 10_000  # of a backlog: Redis idles while these are decoded
 _BEHIND_MESSAGES = 2_000
 _ROUND_SECONDS = (0.015, 0.06)  # a trickle of votes shares the fixed cost of a round
 _CLOSE_SECONDS = 1.5
@@ -138,6 +139,7 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
                     for partition in self._reached.keys() - fetched.keys():
                         fetched[partition] = []
                 batches = await self._batches(fetched)
+                fetched.clear()
                 self._in_flight += sum(len(batch.messages) for batch in batches)
                 applying = (self._apply(submit, batch) for batch in batches)
                 rounds.append(asyncio.gather(*applying, return_exceptions=True))
@@ -152,17 +154,19 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
         consumer.resume(*consumer.paused())
         if self._votes_must_wait:
             consumer.pause(*(p for p in consumer.assignment() if self._topics[p.topic] == "votes"))
-        fetched = await consumer.getmany(timeout_ms=200, max_records=_FETCH_MESSAGES)
+        most = min(_FIRST_FETCH_MESSAGES + 2 * self._in_flight, _FETCH_MESSAGES)
+        fetched = await consumer.getmany(timeout_ms=200, max_records=most)
         if self.is_behind or not 0 < sum(map(len, fetched.values())) < _BEHIND_MESSAGES:
             return fetched, 0
         consumer.pause(*consumer.assignment())  # what it fetched ahead would be a round old
         return fetched, min(max(self.lease_seconds, shortest), longest)
 
     async def _apply(self, submit: Submit, batch: Batch) -> None:
+        count = len(batch.messages)
         try:
             await submit(batch)
         finally:
-            self._in_flight -= len(batch.messages)
+            self._in_flight -= count
 
     async def _batches(self, fetched: dict[TopicPartition, list[Any]]) -> list[Batch]:
         """An idle partition's empty batch notices a rewind, and steps over transaction markers."""
@@ -221,7 +225,7 @@ async def open_source(store: Store, *, accept_gaps: bool) -> AsyncIterator[Kafka
             heartbeat_interval_ms=1_000,
             fetch_max_bytes=20_000_000,
             fetch_max_wait_ms=200,
-            max_partition_fetch_bytes=2_000_000,
+            max_partition_fetch_bytes=3_000_000,
         )
         closing.push_async_callback(close, consumer)
         source = KafkaSource(store, consumer, producer, audit)

@@ -5,11 +5,11 @@ import logging
 import os
 import socket
 import time
-from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
+from threading import Event
 from typing import Any, TypeVar
 
 from prometheus_client import CollectorRegistry
@@ -23,7 +23,7 @@ from streamrec.pipeline.jobs import Pipeline
 from streamrec.pipeline.refresh import refresh
 from streamrec.pipeline.warm_up import warm_up
 from streamrec.streaming.app import App
-from streamrec.streaming.batches import Batch, Decoded, dead_letter, decode
+from streamrec.streaming.batches import Batch, dead_letter, decode
 from streamrec.streaming.producer import publish
 from streamrec.streaming.source import KafkaSource, open_source
 
@@ -50,7 +50,7 @@ class Worker:
         pipeline.mirror.on_progress = self.health.note_loading
         self._source: KafkaSource | None = None
         self._threads = ThreadPoolExecutor(16, "streamrec")
-        self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
+        self._last_commits: dict[str, Event] = {}
         self._lease_size, self._nudges, self._refreshers = _FEEDS_PER_LEASE, 0, 0
 
     @asynccontextmanager
@@ -99,28 +99,42 @@ class Worker:
 
     async def _apply(self, batch: Batch) -> None:
         """The batch's sender decides between trying again and stopping."""
+        previous, self._last_commits[batch.topic] = (
+            self._last_commits.get(batch.topic),
+            (ended := Event()),
+        )
+        has_messages = bool(batch.messages)
         try:
-            decoding = self._in_thread(decode, batch, self._store.clock.for_validating())
-            async with self._turns[batch.topic]:
-                await self._in_thread(self._commit, batch, decoded := await decoding)
+            await self._in_thread(self._commit, batch, previous)
         except Exception as error:
             if not batch.done.done():
                 batch.done.set_exception(error)
             return
+        finally:
+            ended.set()
         if not batch.done.done():
             batch.done.set_result(None)
-        if decoded.events:
+        if has_messages:
             await self._nudge()
 
-    def _commit(self, batch: Batch, decoded: Decoded) -> None:
+    def _commit(self, batch: Batch, previous: Event | None) -> None:
         """The order of a commit: dead letters first, then events, with the offsets last."""
-        settings, (events, rejected) = self._store.settings, decoded
+        settings = self._store.settings
+        events, rejected = decode(batch, self._store.clock.for_validating())
         if rejected:
             topic, reason = settings.topic(batch.topic), rejected[0][1].reason
             logger.warning("%s: %d rejected, the first: %s", topic, len(rejected), reason)
             self._publish("dead-letters", [(None, dead_letter(topic, *each)) for each in rejected])
         sent_at = min([time.time(), *(message.timestamp / 1_000 for message in batch.messages[:1])])
-        ingest(self._store, events, rejected=len(rejected), offsets=batch.offsets, sent_at=sent_at)
+        batch.messages = ()  # they take several times the room of their events
+        ingest(
+            self._store,
+            events,
+            rejected=len(rejected),
+            offsets=batch.offsets,
+            sent_at=sent_at,
+            await_turn=previous.wait if previous else lambda: None,
+        )
 
     async def _nudge(self, count: int = 1) -> None:
         """Have the feeds agent look for due feeds, unless it has been asked to already."""

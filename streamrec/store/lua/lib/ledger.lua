@@ -57,9 +57,9 @@ local function begin_waiting(id, users)
 end
 
 -- The voters' feeds were made without this post, so some of them are due again.
-local most_woken = 1500
+local most_woken, any_waiting = 1500, call('EXISTS', P .. 'pending') == 1
 local function end_waiting(id)
-  if call('ZREM', P .. 'pending', id) == 1 then
+  if any_waiting and call('ZREM', P .. 'pending', id) == 1 then
     for _, user in ipairs(call('ZRANGEBYSCORE', P .. 'pending:' .. id, 0, '+inf', 'LIMIT', 0, most_woken)) do
       due[user], most_woken = true, most_woken - 1
     end
@@ -109,14 +109,14 @@ local function enter_hot(id, post)
   local score = hot(post[CREATED], tonumber(call('HGET', P .. 'net', id)) or 0)
   call('ZADD', P .. 'live', post[CREATED], id)
   if post[URL] ~= '' then call('ZADD', P .. 'links', 0, post[LINK] .. id) end
-  for _, set in ipairs(hot_sets(call('HGET', P .. 'places', id))) do call('ZADD', set, score, id) end
+  for _, set in ipairs(hot_sets(places[id] or call('HGET', P .. 'places', id))) do call('ZADD', set, score, id) end
   return true
 end
 
 local function leave_hot(id, post)
   if call('ZREM', P .. 'live', id) == 0 then return false end
   call('ZREM', P .. 'links', post[LINK] .. id)
-  for _, set in ipairs(hot_sets(call('HGET', P .. 'places', id))) do call('ZREM', set, id) end
+  for _, set in ipairs(hot_sets(places[id] or call('HGET', P .. 'places', id))) do call('ZREM', set, id) end
   return true
 end
 
