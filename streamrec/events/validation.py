@@ -118,7 +118,8 @@ def validate(candidates: Iterable[Any], now: float) -> tuple[list[Event], list[R
     for position, candidate in enumerate(candidates):
         try:
             message = msgspec.json.encode(candidate, enc_hook=_plain)
-            events.append(parse_event(_load(message), None, now))
+            vote = b'"type":"vote"' in message and _tidy_vote(message, now)
+            events.append(vote or parse_event(_load(message), None, now))
         except (InvalidEvent, TypeError, UnicodeError, RecursionError) as error:
             rejected.append(Rejection(candidate, str(error), position))
     return events, rejected

@@ -52,7 +52,9 @@ def ingest(
     # Two calls at a time, so that Redis finds the next one waiting.
     with ThreadPoolExecutor(2) as threads:
         under_way = deque[Future[None]]()
-        for this, following in pairwise(chain(calls(store, current, now), [None])):
+        for this, following in pairwise(
+            chain(calls(store, current, now, with_marks=not offsets), [None])
+        ):
             assert this
             await_turn()
             while len(under_way) > (4 if following else 0):

@@ -86,4 +86,11 @@ def _feed(mirror: Mirror, user: Leased, reader: Reader, now: float) -> Refreshed
     favourites = _encode(ranker.favourites(settings.strategy))
     items = list(map(_StoredItem, ids, ranked.reasons.tolist()))
     stored = _encode(_StoredFeed(user.user_id, version, now, msgspec.Raw(favourites), items))
-    return Refreshed(messages, stored, favourites.decode(), version, digest)
+    return Refreshed(
+        messages,
+        stored,
+        favourites.decode(),
+        version,
+        digest,
+        float(reader.actions["time"].max(initial=0)),
+    )

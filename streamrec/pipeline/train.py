@@ -1,5 +1,6 @@
 """Refitting the shared models. No fit holds the copy's lock."""
 
+import math
 import threading
 
 import numpy as np
@@ -33,13 +34,14 @@ class Trainer:
                 if not (copy := self._due(name, now)):
                     continue
                 if self._store.reads_only:
-                    arrays = self._fit(name, copy, now, pause)
-                    with mirror.lock:
-                        copy.adopt(name, arrays)
+                    if arrays := self._fit(name, copy, now, pause):
+                        with mirror.lock:
+                            copy.adopt(name, arrays)
                     continue
                 with training(self._store, name, now) as offer:
-                    if offer and (copy := self._due(name, now)):
-                        offer(copy.versions[name], self._fit(name, copy, now, pause))
+                    copy = self._due(name, now) if offer else None
+                    if offer and copy and (arrays := self._fit(name, copy, now, pause)):
+                        offer(copy.versions[name], arrays)
                 mirror.catch_up(now)
 
     def _due(self, name: str, now: float) -> Copy | None:
@@ -55,7 +57,10 @@ class Trainer:
             return copy if is_due else None
 
     def _fit(self, name: str, copy: Copy, now: float, pause: Pause) -> Arrays:
-        """A model's arrays, with its `progress`: the site's count of posts or votes at its fit."""
+        """A model's arrays, with its `progress`: the site's count of posts or votes at its fit.
+
+        There are none while so many feeds are due that a slice cannot be whole.
+        """
         progress = copy.state.posts if name == "clusters" else copy.state.votes
         new = progress - copy.fitted_at[name]
         with self._libraries.limit(limits=1, user_api="blas"):  # more only spin on such matrices
@@ -69,6 +74,8 @@ class Trainer:
                     copy.ranker.blend.weights,
                     self._slice(models.samples_wanted(new), now, pause),
                 )
+                if past.whole_after == math.inf:
+                    return {}
                 arrays = models.next_weights(weights, past, new, progress, pause).arrays()
         return arrays | {"progress": np.array(progress)}
 

@@ -22,6 +22,7 @@ _VOTE = struct.Struct("<db8s")  # a ledger entry, and its user's keyed hash
 class Votes(msgspec.Struct):
     """The input of lua/kinds/vote.lua."""
 
+    has_marks: bool
     posts: list[str] = []
     runs: list[int] = []
     users: list[str] = []
@@ -74,8 +75,13 @@ _EFFECTS: dict[type[Event], Callable[[Store, Any], Effect]] = {
 }
 
 
-def calls(store: Store, events: Sequence[Event], now: float) -> Iterator[tuple[Call, bytes]]:
-    """At least one call, each too short to hold Redis up, with its packed votes."""
+def calls(
+    store: Store, events: Sequence[Event], now: float, *, with_marks: bool
+) -> Iterator[tuple[Call, bytes]]:
+    """At least one call, each too short to hold Redis up, with its packed votes.
+
+    Without marks, the voters enter `active` and `oldest` only with their next feed.
+    """
     votes = [event for event in events if type(event) is Vote]
     others = [event for event in events if type(event) is not Vote]
     if unknown := set(map(type, others)) - _EFFECTS.keys():
@@ -89,7 +95,7 @@ def calls(store: Store, events: Sequence[Event], now: float) -> Iterator[tuple[C
         call.effects.append([event.__struct_config__.tag, *arguments])
         cost += own_cost
     room = max(_CALL_BUDGET - cost, 1)
-    for call.votes, packed in _vote_calls(store, votes, room, now):
+    for call.votes, packed in _vote_calls(store, votes, room, now if with_marks else None):
         yield call, packed
         call = Call()
     if not votes:
@@ -97,26 +103,24 @@ def calls(store: Store, events: Sequence[Event], now: float) -> Iterator[tuple[C
 
 
 def _vote_calls(
-    store: Store, votes: list[Vote], room: int, now: float
+    store: Store, votes: list[Vote], room: int, now: float | None
 ) -> Iterator[tuple[Votes, bytes]]:
     """A user's marks go with their first vote. They take each vote's post to have been live."""
-    moments = sorted([(vote.user_id, vote.timestamp or now) for vote in votes], key=itemgetter(1))
+    moments = [] if now is None else [(vote.user_id, vote.timestamp or now) for vote in votes]
+    moments.sort(key=itemgetter(1))
     last, first = dict(moments), dict(reversed(moments))
     votes.sort(key=attrgetter("post_id"))  # a tally and the hot sets move once for each run
     hashes, live_seconds, pack = dict[str, bytes](), store.windows.live_seconds, _VOTE.pack
-    for start, end in pairwise(
-        [0, *range(room, len(votes), _CALL_BUDGET), len(votes)] if votes else []
-    ):
-        part, call = votes[start:end], Votes()
+    cuts = [0, *range(room, len(votes), _CALL_BUDGET), len(votes)] if votes else []
+    for start, end in pairwise(cuts):
+        part, call = votes[start:end], Votes(has_marks=now is not None)
         for post_id, run in groupby([vote.post_id for vote in part]):
             call.posts.append(post_id)
             call.runs.append(len(list(run)))
         call.users = [vote.user_id for vote in part]
-        for user in sorted(set(call.users).difference(hashes), key=last.__getitem__):
+        for user in set(call.users).difference(hashes):
             hashes[user] = store.hashed(user)
-            call.newest += repr(last[user]), user
-            call.oldest += str(int(first[user] - live_seconds) - 1), user
-        yield (
-            call,
-            b"".join([pack(vote.timestamp, vote.value, hashes[vote.user_id]) for vote in part]),
-        )
+            if call.has_marks:
+                call.newest += repr(last[user]), user
+                call.oldest += str(int(first[user] - live_seconds) - 1), user
+        yield call, b"".join([pack(v.timestamp, v.value, hashes[v.user_id]) for v in part])

@@ -1,8 +1,10 @@
 """Users' ledgers, as the byte strings that `ranking.site.history` reads."""
 
+import math
 import secrets
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import count
 from typing import NamedTuple
 
 from streamrec.errors import StoreUnavailable
@@ -10,7 +12,7 @@ from streamrec.ranking.site.records import END
 from streamrec.store.base import Store
 from streamrec.store.connection import redis_errors
 
-_USERS_PER_CALL = 1_000
+_USERS_PER_CALL = 500
 _MOST_ENTRIES_EACH = 20_000  # in a slice, so that a bot cannot fill it
 
 
@@ -28,7 +30,7 @@ class Recent(NamedTuple):
     histories: bytes
     users: list[str]
     whole_after: float
-    """No one else has been active since this time."""
+    """No one else has been active since this time. Infinite if too many feeds are due to tell."""
     latest: float
 
 
@@ -56,22 +58,38 @@ def read_recent(
     pause: Callable[[], None] = lambda: None,
 ) -> Recent:
     """A bounded slice of the ledger: about `most_entries`, or everyone active since a time."""
-    with redis_errors():
-        active = store.redis.zrevrangebyscore(
-            store.key("active"), "+inf", since, 0, most_users + 1, withscores=True
-        )
-    users, parts = [user.decode() for user, _ in active[:most_users]], []
-    finished = entries = 0
-    for done, count, text in _scan(store, users, _MOST_ENTRIES_EACH):
-        parts.append(text)
-        pause()
-        finished, entries = done, entries + count
-        if entries >= most_entries:
-            break
-    whole_after = active[finished][1] if finished < len(active) else since
-    return Recent(
-        b"".join(parts), users[: finished + 1], whole_after, active[0][1] if active else 0
-    )
+    users, parts, entries, latest = list[str](), [], 0, 0.0
+    for page in _latest_users(store, since):
+        names, finished = list(page)[: most_users - len(users)], 0
+        latest = max([latest, *(time for time in page.values() if time < math.inf)])
+        for done, scanned, text in _scan(store, names, _MOST_ENTRIES_EACH):
+            parts.append(text)
+            pause()
+            finished, entries = done, entries + scanned
+            if entries >= most_entries:
+                break
+        users += names[: finished + 1]
+        if finished < len(page):
+            return Recent(b"".join(parts), users, list(page.values())[finished], latest)
+    return Recent(b"".join(parts), users, since, latest)
+
+
+def _latest_users(store: Store, since: float) -> Iterator[dict[str, float]]:
+    """Users by their last activity, in pages. From Kafka, that is unknown until their next feed."""
+    met = set[bytes]()
+    for name in ("due", "leased", "active") if store.is_fed_by_kafka() else ("active",):
+        for start in count(0, _USERS_PER_CALL):
+            with redis_errors():
+                found = store.redis.zrevrange(
+                    store.key(name), start, start + _USERS_PER_CALL - 1, withscores=True
+                )
+            times = {user: time if name == "active" else math.inf for user, time in found}
+            yield {
+                user.decode(): at for user, at in times.items() if at >= since and user not in met
+            }
+            met.update(times)
+            if len(found) < _USERS_PER_CALL or min(times.values()) < since:
+                break
 
 
 def _scan(store: Store, users: Sequence[str], most_each: int) -> Iterator[tuple[int, int, bytes]]:

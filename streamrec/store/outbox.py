@@ -29,6 +29,7 @@ class Refreshed(NamedTuple):
     favourites: str = ""
     version: int = 0
     digest: str = ""
+    acted_at: float = 0.0
 
 
 class Lease:
@@ -62,6 +63,7 @@ class Lease:
             (
                 f"{feed.version}:{'' if feed.messages else feed.digest}",
                 feed.favourites,
+                feed.acted_at,
             )
             for user, feed in zip(self.users, feeds, strict=True)
         ]

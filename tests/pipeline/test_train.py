@@ -3,16 +3,21 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from streamrec import Vote
 from streamrec.learning import models
 from streamrec.learning.samples import draw_samples
 from streamrec.pipeline import groups, train
+from streamrec.pipeline.ingest import NO_OFFSET, ingest
 from streamrec.pipeline.pacing import Pacer
 from streamrec.ranking.signals import SIGNALS
 from streamrec.sources.simulated import SimulatedSite
+from streamrec.store.histories import read_recent
+from streamrec.store.progress import join_log
 from tests.sites import DAY
 
 
@@ -76,3 +81,20 @@ def test_training_rests_as_far_as_other_threads_work(monkeypatch, worked, others
     pacer = Pacer()
     pacer()
     assert (rests, pacer.rest_left_seconds) == ([rest], left)
+
+
+def test_voters_from_kafka_are_in_a_slice_before_and_after_their_feeds_and_expire(site):
+    store, now = site.recommender._store, site.now + 60
+    site.recommender.maintain()
+    site.post("fresh")
+    join_log(store, site.now, {})
+    store.settings = replace(store.settings, kafka="127.0.0.1:1")
+    votes = [Vote(f"k{i}", "fresh", 1, now + i) for i in range(30)]
+    ingest(store, votes, offsets={"votes:0": (NO_OFFSET, 30)})
+    assert read_recent(store, 29, 10**6).whole_after == np.inf
+    assert {*read_recent(store, 30, 10**6).users} == {vote.user_id for vote in votes}
+    site.recommender.maintain()
+    assert read_recent(store, 2, 10**6)[1:3] == (["k29", "k28"], now + 27)
+    site.now += 91 * DAY
+    site.recommender.maintain()
+    assert site.redis.keys("streamrec:ledger:*") == []

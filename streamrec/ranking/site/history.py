@@ -1,12 +1,15 @@
 """Users' votes and posts, from the byte strings in which the store sends them."""
 
+from typing import Any
+
 import numpy as np
 
-from streamrec.ranking.kernels import Array, kernel, wide
+from streamrec.ranking.kernels import Array, kernel, long_kernel, wide
 from streamrec.ranking.site.numbering import END_BYTE, SEED, Numbering, hash_id, new_slots, slot_of
 from streamrec.ranking.site.records import END
 
 ENTRY_BYTES = 9
+_LONG = 20_000
 ACTION = np.dtype(
     [("time", "f8"), ("row", "i4"), ("user", "i4"), ("start", "i4"), ("value", "i1")], align=True
 )
@@ -24,7 +27,8 @@ def read_actions(history: bytes, rows: Numbering) -> Array:
     room = len(history) // (ENTRY_BYTES + 4) + 1
     actions, fields = np.empty(room, ACTION), np.empty(room, np.int64)
     text = np.frombuffer(history, np.uint8)
-    return actions[: _read(text, SEED, rows.keys, rows.slots, fields, new_slots(room), actions)]
+    read = _read_long if room > _LONG else _read
+    return actions[: read(text, SEED, rows.keys, rows.slots, fields, new_slots(room), actions)]
 
 
 def post_id_at(history: bytes, start: int) -> str:
@@ -67,3 +71,8 @@ def _read(
             actions[standing] = actions[i]
             standing += 1
     return standing
+
+
+@long_kernel
+def _read_long(*arguments: Any) -> int:
+    return _read(*arguments)

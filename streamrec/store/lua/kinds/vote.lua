@@ -11,10 +11,12 @@ local function mark(set, comparison, marks, erased)
   call_on(kept, 'ZADD', P .. set, comparison)
 end
 
+-- Marks, and else the lease, provide for a vote on a live post. Any other is noted here.
 -- Votes come in runs, one for each post. `packed` has each one's ledger entry and its user's hash.
 function APPLY.vote(votes, packed)
   local users, ties, erased, i, applied = votes.users, SHARED.vote_ties, {}, 0, 0
   local has_recent = call('SMISMEMBER', P .. 'recents', unpack(users))
+  local has_marks = votes.has_marks
   open_tallies(votes.posts)
   for run, id in ipairs(votes.posts) do
     local field, created, strays = VOTED .. id, places[id] and struct.unpack('<d', places[id]), nil
@@ -40,7 +42,7 @@ function APPLY.vote(votes, packed)
         count(id, time, value, 1)
         if value == 0 then rehide(user, id) else call('HSET', HIDDEN .. user, id, '1') end
         if has_recent[i] == 1 then add_to_recent(user, field, entry) end
-        if erased_at or (created and (time == 0 or created < time - live_seconds)) then
+        if erased_at or (created or time) < (has_marks and time > 0 and time or now) - live_seconds then
           note_activity(user, time, created or time)
         end
         due[user], applied = true, applied + 1

@@ -15,7 +15,7 @@ end
 
 -- Lease as many of these users, each followed by a score, as the limits allow.
 local function lease(found, are_due)
-  local users, taken, deadlines = {}, {}, {}
+  local users, taken, deadlines, oldest, live_seconds = {}, {}, {}, {}, windows()
   for i = 1, #found, 2 do users[#users + 1] = found[i] end
   local is_leased = call_on(users, 'ZMSCORE', P .. 'leased')
   for i, user in ipairs(users) do
@@ -26,9 +26,11 @@ local function lease(found, are_due)
       bytes_left = bytes_left - #(known[1] or '') - #(known[2] or '') - #known[3]
       leased[#leased + 1], taken[#taken + 1] = {user, are_due and found[2 * i], is_known and known}, user
       add_pair(deadlines, token, user)
+      if are_due and known[1] ~= '' then add_pair(oldest, found[2 * i] - live_seconds, user) end
     end
   end
   call_on(deadlines, 'ZADD', P .. 'leased')
+  call_on(oldest, 'ZADD', P .. 'oldest', 'LT')
   call_on(taken, 'ZREM', P .. 'due')
   local published = call_on(taken, 'HMGET', P .. 'published')
   local is_unsure = call_on(taken, 'SMISMEMBER', P .. 'republish')
