@@ -1,7 +1,6 @@
 """`streamrec windows`."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 
 from streamrec.settings import Settings
 
@@ -17,7 +16,8 @@ def run(options: Namespace, settings: Settings) -> int:
     """The exit status is 1 if a window is to be shortened and --delete is missing."""
     from streamrec.store import Store, windows
 
-    with Store(replace(settings, live_days=None, history_days=None), reads_only=True) as store:
+    only_prints = not (settings.live_days or settings.history_days)
+    with Store(settings, reads_only=True, any_format=only_prints) as store:
         wanted = settings.windows(store.windows)
         if windows.is_shorter(store, wanted):
             print(f"Shortening {windows.describe_loss(store, wanted)}.")

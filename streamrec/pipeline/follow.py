@@ -4,13 +4,13 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import msgspec
 import numpy as np
 
-from streamrec.errors import InvalidArgument
+from streamrec.errors import InvalidArgument, StoreUnavailable
 from streamrec.feed.ranker import Ranker
 from streamrec.ranking.request import NO_PREFERENCES, NO_ROWS, Reader
 from streamrec.ranking.site.history import excerpt, post_id_at
@@ -178,6 +178,9 @@ class Mirror:
     def _shorten(self, history: bytes, now: float) -> bytes:
         """Keep enough for a taste, and every action whose post is live or may yet come."""
         site = self.copy.site
+        if not self.store.reads_only:  # others will use it, whatever this process's clock says
+            with suppress(StoreUnavailable):
+                now = min(now, self.store.clock.for_writing())
         actions, live_after = site.actions_of(history), site.live_after(now)
         actions = picked(actions, np.argsort(actions["time"], kind="stable"))
         times, created = actions["time"], site.tables.posts["created"][actions["row"]]

@@ -87,11 +87,11 @@ class Store:
                 migration.finish(self)
 
     def server_run(self) -> str:
-        """Changes when Redis restarts or fails over, and so may have lost writes."""
+        """Changes when Redis restarts, fails over or is emptied, and so may have lost writes."""
         if self._may_have_restarted:
             with redis_errors():
                 self._check_server()
-        return self._run_id
+        return f"{self._run_id} {self._id.decode()}"
 
     def key(self, name: str) -> str:
         """The full name of a key."""

@@ -15,6 +15,8 @@ from streamrec.store.scripts import CLOCK_SLACK_SECONDS
 if TYPE_CHECKING:
     from streamrec.store.base import Store
 
+_TELL_SECONDS = 60  # well within the time after which clock.lua forgets a process
+
 
 class Clock:
     """This process's clock, held back by Redis's.
@@ -27,7 +29,7 @@ class Clock:
         self.is_own = own is not None and own is not time.time
         self._store, self._read = store, own or time.time
         self._token = secrets.token_hex(8) if self.is_own else ""
-        self._server_lead, self._is_replay, self._has_joined = 0.0, False, False
+        self._server_lead, self._is_replay, self._told_at = 0.0, False, 0.0
 
     def compare(self, server_time: float, *, is_replay: bool) -> None:
         """Note what Redis's clock says now."""
@@ -35,7 +37,8 @@ class Clock:
 
     def for_reading(self) -> float:
         """The time at which to rank."""
-        if self._is_replay and not (self._has_joined or self._store.reads_only):
+        is_known = self._told_at and time.monotonic() < self._told_at + _TELL_SECONDS
+        if self._is_replay and not (is_known or self._store.reads_only):
             with suppress(StoreError):  # so that others know that it is served at this time
                 self.for_writing()
         return self.unshared()
@@ -49,7 +52,7 @@ class Clock:
         if not self._is_replay:
             return self._held_back()
         now = float(self._store.run("clock", self._reading(), {"token": self._token}))
-        self._has_joined = True
+        self._told_at = time.monotonic()
         return now
 
     def for_validating(self) -> float:
@@ -58,7 +61,7 @@ class Clock:
 
     def leave(self) -> None:
         """Stop holding others back."""
-        if self._has_joined and self._token:
+        if self._told_at and self._token:
             with suppress(StoreError), redis_errors():
                 self._store.redis.hdel(self._store.key("clocks"), self._token)
 

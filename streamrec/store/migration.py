@@ -8,6 +8,7 @@ import logging
 import secrets
 import time
 from collections.abc import Iterator
+from itertools import accumulate, takewhile
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -37,6 +38,7 @@ peer_share author_is_a_peer liked_voters new_since_last_action new_since_last_vi
 unusual_age history away usual_age usual_votes writes voted_since
 """
 _RUNNING_SECONDS = 15
+_CALL_BYTES = 300_000
 
 logger = logging.getLogger(__name__)
 
@@ -69,9 +71,18 @@ def finish(store: "Store") -> None:
         later = steps[steps.index(step) + 1 :]
         reached = f"{step} {next_cursor}" if next_cursor else f"{later[0]} 0" if later else ""
         while True:
-            call = {"step": step, "items": items, "from": position.decode(), "reached": reached}
+            sizes = accumulate(len(str(item[-1:])) for item in items)
+            part = items[: 1 + len(list(takewhile(_CALL_BYTES.__gt__, sizes)))]
+            ends = reached if len(part) == len(items) else position.decode()
+            call = {"step": step, "items": part, "from": position.decode(), "reached": ends}
             if not (items := items[store.run("migration/step", now, call, blob) :]):
                 break
+
+
+def _read(store: "Store", keys: list[Any]) -> Iterator[bytes | None]:
+    """A few at a time, as a record can be large."""
+    for start in range(0, len(keys), 50):
+        yield from store.redis.mget(keys[start : start + 50])
 
 
 def _posts_left(store: "Store") -> int:
@@ -83,9 +94,9 @@ def _posts_left(store: "Store") -> int:
 def _posts(store: "Store", cursor: int) -> Page:
     cursor, found = store.redis.zscan(store.key("history"), cursor, count=300)
     ids = [post_id.decode() for post_id, _ in found]
-    records = store.redis.mget([store.key(f"post:{post_id}") for post_id in ids])
+    records = _read(store, [store.key(f"post:{post_id}") for post_id in ids])
     items = zip(ids, records, strict=True)
-    return cursor, [(id_, bool(record) and _upgraded(id_, record)) for id_, record in items], b""
+    return cursor, [(id_, _upgraded(id_, record) if record else False) for id_, record in items], b""
 
 
 def _upgraded(post_id: str, stored: bytes) -> str:
@@ -103,7 +114,9 @@ def _preferences(store: "Store", cursor: int) -> Page:
     cursor, keys = store.redis.scan(cursor, store.key("prefs:*"), count=2_000)
 
     def upgraded() -> Iterator[tuple[str, str]]:
-        for key, stored in zip(keys, store.redis.mget(keys), strict=True):
+        for key, stored in zip(keys, _read(store, keys), strict=True):
+            if stored is None:  # another process has finished, and erased it since
+                continue
             user = key.decode().removeprefix(store.key("prefs:"))
             event = msgspec.convert(msgspec.json.decode(stored) | {"user_id": user}, Preferences)
             yield user, msgspec.json.encode(describe_preferences(event)).decode()

@@ -41,6 +41,7 @@ def change(store: "Store", wanted: Windows) -> None:
     if wanted != store.windows:
         with redis_errors():
             both = store.redis.pipeline().hincrby(store.key("meta"), "revivals")
+            both.hdel(store.key("meta"), "horizon")  # older posts may come again
             both.hset(store.key("site"), mapping=wanted._asdict() | {"revived": 0}).execute()
         store.windows = wanted
 

@@ -55,3 +55,11 @@ def test_importing_old_votes_stores_no_feeds(site):
     site.recommender.maintain()
     assert site.redis.keys("streamrec:feed:*") == []
     assert b"baking" in site.redis.hget("streamrec:hidden:", "u")
+
+
+def test_a_vote_that_came_before_its_post_leaves_with_it(site):
+    site.vote("u", "old")
+    site.post("old", hours_old=24 * 80)
+    site.now += 11 * DAY
+    site.recommender.maintain()
+    assert stored_state(site.redis)["ledger"] == {}

@@ -4,7 +4,7 @@ import logging
 
 import pytest
 
-from streamrec import Post, PostDeleted, Recommender, UserErased, Vote
+from streamrec import Post, PostDeleted, Recommender, StoreUnavailable, UserErased, Vote
 from streamrec.pipeline import follow
 from streamrec.store import histories
 from tests.servers import RedisServer
@@ -168,3 +168,33 @@ def test_an_old_post_that_comes_back_stays_hidden_from_a_busy_voter(busy):
     assert "p1101" not in busy.ids("u", 1_000)
     Recommender(redis_url=busy.url, live_days=40).close()
     assert len(busy.ids("u", 1_000)) == 300
+
+
+def test_a_copy_does_not_outlive_an_emptied_redis(site):
+    site.post("ghost")
+    assert site.ids("u") == ["ghost"]
+    site.redis.flushall()
+    with Recommender(redis_url=site.url, clock=lambda: site.now) as other:
+        other.ingest([Post("new", "Title", site.now)])
+    with pytest.raises(StoreUnavailable):
+        site.ids("u")
+    assert site.ids("u") == ["new"]
+
+
+def test_posts_that_come_again_under_a_longer_history_are_served(redis_server):
+    site = Site(redis_server.url, history_days=7)
+    site.post("old")
+    site.now += 10 * DAY
+    site.recommender.maintain()
+    with Recommender(
+        redis_url=site.url, clock=lambda: site.now, live_days=30, history_days=30
+    ) as wider:
+        wider.ingest([Post("old", "Title", site.now - 10 * DAY)])
+    assert site.ids("u") == ["old"]
+    site.close()
+
+
+def test_a_reader_with_a_wrong_clock_leaves_a_long_history_fit_for_others(busy):
+    with Recommender(redis_url=busy.url, clock=lambda: busy.now + 30 * DAY) as wrong:
+        wrong.feed("u")
+    assert busy.recommender.feed("u", 1_000) == fresh_feed(busy)

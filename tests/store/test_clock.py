@@ -81,3 +81,11 @@ def test_a_machine_with_a_wrong_clock_goes_by_rediss(redis_server, monkeypatch, 
     with Store(Settings(redis_url=redis_server.url)) as store:
         assert store.clock.for_writing() < now + DAY
         assert store.clock.for_validating() >= now
+
+
+def test_a_process_that_only_reads_keeps_its_clock_known(site, monkeypatch):
+    fill(site.recommender, site.now)
+    site.redis.delete("streamrec:clocks")  # as when it has lapsed
+    monkeypatch.setattr("streamrec.store.clock._TELL_SECONDS", 0)
+    site.ids("u")
+    assert site.redis.hlen("streamrec:clocks") == 1

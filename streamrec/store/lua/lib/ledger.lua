@@ -56,12 +56,14 @@ local function begin_waiting(id, users)
   call('ZADD', P .. 'pending', 'NX', arrival, id)
 end
 
--- The voters' feeds were made without this post, so some of them are due again.
+-- The voters' feeds were made without this post, so some of them are due again. Their votes now leave
+-- with the post.
 local most_woken, any_waiting = 1500, call('EXISTS', P .. 'pending') == 1
-local function end_waiting(id)
+local function end_waiting(id, kept_from)
   if any_waiting and call('ZREM', P .. 'pending', id) == 1 then
     for _, user in ipairs(call('ZRANGEBYSCORE', P .. 'pending:' .. id, 0, '+inf', 'LIMIT', 0, most_woken)) do
       due[user], most_woken = true, most_woken - 1
+      oldest[user] = math.min(oldest[user] or kept_from, kept_from)
     end
     waiting = waiting - call('ZCARD', P .. 'pending:' .. id)
     call('UNLINK', P .. 'pending:' .. id)
