@@ -5,7 +5,7 @@ import time
 import msgspec
 
 from streamrec.store.base import Store
-from streamrec.store.connection import redis_errors
+from streamrec.store.server.connection import redis_errors
 
 _SILENT_SECONDS = 15
 

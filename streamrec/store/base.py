@@ -15,9 +15,9 @@ from streamrec.errors import StoreError, StoreUnavailable
 from streamrec.settings import Settings, Windows
 from streamrec.store import migration, windows
 from streamrec.store.clock import Clock
-from streamrec.store.connection import connect, redis_errors
-from streamrec.store.embedded import EmbeddedRedis
 from streamrec.store.scripts import FUNCTION_VERSION, source
+from streamrec.store.server.connection import connect, redis_errors
+from streamrec.store.server.embedded import EmbeddedRedis
 
 FORMAT_VERSION = 2
 AWAITING_WORKER = "the store is new, and no worker has yet compared it with Kafka"

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from streamrec.errors import InvalidArgument, StoreError
 from streamrec.events.validation import MILLISECONDS_FROM
-from streamrec.store.connection import redis_errors
 from streamrec.store.scripts import CLOCK_SLACK_SECONDS
+from streamrec.store.server.connection import redis_errors
 
 if TYPE_CHECKING:
     from streamrec.store.base import Store

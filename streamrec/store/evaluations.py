@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from streamrec.store.base import Store
-from streamrec.store.connection import redis_errors
+from streamrec.store.server.connection import redis_errors
 
 _EVALUATIONS_KEPT = 1_000
 

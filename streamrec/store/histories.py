@@ -10,7 +10,7 @@ from typing import NamedTuple
 from streamrec.errors import StoreUnavailable
 from streamrec.ranking.site.records import END
 from streamrec.store.base import Store
-from streamrec.store.connection import redis_errors
+from streamrec.store.server.connection import redis_errors
 
 _USERS_PER_CALL = 500
 _MOST_ENTRIES_EACH = 20_000  # in a slice, so that a bot cannot fill it

@@ -7,7 +7,7 @@ import msgspec
 from streamrec.events.kinds import Preferences
 from streamrec.ranking.site.records import PostRecord
 from streamrec.store.base import Store
-from streamrec.store.connection import redis_errors
+from streamrec.store.server.connection import redis_errors
 
 _post = msgspec.json.Decoder(PostRecord).decode
 

@@ -96,7 +96,11 @@ def _posts(store: "Store", cursor: int) -> Page:
     ids = [post_id.decode() for post_id, _ in found]
     records = _read(store, [store.key(f"post:{post_id}") for post_id in ids])
     items = zip(ids, records, strict=True)
-    return cursor, [(id_, _upgraded(id_, record) if record else False) for id_, record in items], b""
+    return (
+        cursor,
+        [(id_, _upgraded(id_, record) if record else False) for id_, record in items],
+        b"",
+    )
 
 
 def _upgraded(post_id: str, stored: bytes) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from streamrec.ranking.kernels import Array
 from streamrec.store.base import Store
-from streamrec.store.connection import redis_errors
+from streamrec.store.server.connection import redis_errors
 
 Arrays = dict[str, Array]
 

@@ -3,7 +3,7 @@
 import msgspec
 
 from streamrec.store.base import Store
-from streamrec.store.connection import redis_errors
+from streamrec.store.server.connection import redis_errors
 
 REBUILDING = "Redis is being rebuilt from Kafka"
 

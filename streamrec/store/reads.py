@@ -11,7 +11,7 @@ from contextlib import suppress
 import redis
 
 from streamrec.store.base import Store
-from streamrec.store.connection import redis_errors
+from streamrec.store.server.connection import redis_errors
 
 _SETTING = "notify-keyspace-events"
 _MOST_AT_ONCE = 1_000

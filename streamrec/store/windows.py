@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from streamrec.errors import InvalidArgument
 from streamrec.events.kinds import DAY_SECONDS
 from streamrec.settings import Windows
-from streamrec.store.connection import redis_errors
+from streamrec.store.server.connection import redis_errors
 
 if TYPE_CHECKING:
     from streamrec.store.base import Store

@@ -9,7 +9,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from streamrec.errors import LogError
 from streamrec.events.kinds import KINDS_BY_TOPIC
 from streamrec.store import Store, progress
-from streamrec.streaming.topic_ids import read_topic_ids
+from streamrec.streaming.cluster.topic_ids import read_topic_ids
 
 logger = logging.getLogger(__name__)
 

@@ -13,9 +13,9 @@ from streamrec.errors import LogError
 from streamrec.events.kinds import KINDS_BY_TOPIC, Event, key_of
 from streamrec.events.validation import Rejection, validate
 from streamrec.settings import Settings
-from streamrec.streaming.connection import METADATA_AGE_MS, client_options
+from streamrec.streaming.cluster.connection import METADATA_AGE_MS, client_options
+from streamrec.streaming.cluster.topics import offer_topics
 from streamrec.streaming.loop_thread import LoopThread
-from streamrec.streaming.topics import offer_topics
 
 Record = tuple[str, bytes | None, bytes | None]
 """A topic's full name, a key and a value."""

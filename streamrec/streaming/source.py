@@ -18,9 +18,9 @@ from streamrec.pipeline.ingest import NO_OFFSET, Rewound
 from streamrec.store import Store, progress
 from streamrec.streaming.audit import Audit, MissingRecords, offset_name
 from streamrec.streaming.batches import Batch, Submit
-from streamrec.streaming.connection import METADATA_AGE_MS, client_options
+from streamrec.streaming.cluster.connection import METADATA_AGE_MS, client_options
+from streamrec.streaming.cluster.topics import ensure_topics
 from streamrec.streaming.producer import start_producer
-from streamrec.streaming.topics import ensure_topics
 
 _FETCH_MESSAGES = 160_000  # the more, the fewer times Redis touches each post and user
 _FIRST_FETCH_MESSAGES = 10_000  # of a backlog: Redis idles while these are decoded

@@ -13,7 +13,7 @@ from redis._parsers import BaseParser
 from streamrec import Post, Recommender, Vote
 from streamrec.errors import InvalidArgument, StoreError, StoreUnavailable
 from streamrec.settings import Settings
-from streamrec.store.connection import connect, redis_errors
+from streamrec.store.server.connection import connect, redis_errors
 from tests.servers import REDIS_SERVER, ROOT, Process, RedisServer, free_port
 from tests.sites import Site
 

@@ -25,7 +25,7 @@ from streamrec.cli import COMMANDS
 from streamrec.errors import InvalidArgument, LogError
 from streamrec.settings import Settings
 from streamrec.store import Store
-from streamrec.streaming.connection import client_options, diagnose
+from streamrec.streaming.cluster.connection import client_options, diagnose
 from tests.model import count_differences, expected_state, random_events, stored_state
 from tests.secure_servers import (
     PASSWORDS,

@@ -17,7 +17,7 @@ from aiokafka.errors import (
 from streamrec.errors import LogError
 from streamrec.events.kinds import DAY_SECONDS, KINDS_BY_TOPIC
 from streamrec.settings import Settings, Windows
-from streamrec.streaming.connection import client_options, diagnose
+from streamrec.streaming.cluster.connection import client_options, diagnose
 
 RETENTION_MARGIN_DAYS = 30
 DEAD_LETTER_DAYS = 7

@@ -1,0 +1,4 @@
+"""Reaching Kafka: connections, sign-in and topics.
+
+It may import `settings` and all below it.
+"""
