@@ -6,7 +6,7 @@ import pytest
 
 from streamrec.errors import InvalidArgument
 from streamrec.settings import Settings
-from streamrec.streaming import oauth
+from streamrec.streaming.cluster import oauth
 from streamrec.streaming.cluster.connection import client_options
 from tests.secure_servers import PASSWORDS, Certificates, TokenServer, leaks
 
