@@ -17,7 +17,7 @@ from streamrec.ranking.strategies.user_groups import (
 LEAST_UPVOTERS = 5
 """A group likes a post once so many members have upvoted it. Fewer would give their votes away."""
 
-_USERS_PER_GROUP = 25
+_USERS_PER_GROUP = 15
 _MOST_FITTED_USERS = 2_000
 _MOST_FEATURES = 20_000
 
@@ -44,9 +44,13 @@ class Grouping:
         distinct = np.unique(signatures, return_index=True)[1]  # or a crowd could fill the sample
         distinct = distinct[sizes[distinct] > 0]
         fitted = distinct[np.argsort(-sizes[distinct], kind="stable")[:_MOST_FITTED_USERS]]
-        if groups := min(len(fitted), max(len(fitted) // _USERS_PER_GROUP, 3), MOST_GROUPS):
+        if groups := min(len(fitted), max(len(fitted) // _USERS_PER_GROUP, 2), MOST_GROUPS):
             kmeans = MiniBatchKMeans(
-                groups, n_init=1, max_iter=10, reassignment_ratio=0, random_state=0
+                groups,
+                n_init=max(60 // groups, 1),
+                max_iter=10,
+                reassignment_ratio=0,
+                random_state=0,
             )
             with threadpool_limits(1):
                 self._centres = normalize(kmeans.fit(matrix[fitted]).cluster_centers_)

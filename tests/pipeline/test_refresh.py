@@ -27,8 +27,8 @@ class Topic(list):
         self.extend(value and json.loads(value)["user_id"] for _, value in records)
 
     def drain(self, publish=None):
-        while refresh(self.site.recommender._pipeline.mirror, 50, publish or self.publish):
-            pass
+        mirror = self.site.recommender._pipeline.mirror
+        assert not all(refresh(mirror, 50, publish or self.publish) for _ in range(20))
         return [self.pop(0) for _ in list(self)]
 
 
