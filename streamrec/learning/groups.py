@@ -18,6 +18,7 @@ LEAST_UPVOTERS = 5
 """A group likes a post once so many members have upvoted it. Fewer would give their votes away."""
 
 _USERS_PER_GROUP = 15
+_TWINS_COSINE = 0.6
 _MOST_FITTED_USERS = 2_000
 _MOST_FEATURES = 20_000
 
@@ -26,7 +27,7 @@ class Grouping:
     """Fitted once. Its members' upvotes can then be brought up to date any number of times."""
 
     def __init__(self, strategy: type[UserGroups], posts: Array, actions: Array) -> None:
-        from sklearn.cluster import MiniBatchKMeans  # only these strategies pay for the imports
+        from sklearn.cluster import KMeans  # only these strategies pay for the imports
         from sklearn.preprocessing import normalize
 
         self._strategy, self._centres = strategy, UserGroups.groups.centres
@@ -44,16 +45,17 @@ class Grouping:
         distinct = np.unique(signatures, return_index=True)[1]  # or a crowd could fill the sample
         distinct = distinct[sizes[distinct] > 0]
         fitted = distinct[np.argsort(-sizes[distinct], kind="stable")[:_MOST_FITTED_USERS]]
-        if groups := min(len(fitted), max(len(fitted) // _USERS_PER_GROUP, 2), MOST_GROUPS):
-            kmeans = MiniBatchKMeans(
+        if groups := min(len(fitted), max(len(fitted) // _USERS_PER_GROUP, 6), MOST_GROUPS):
+            kmeans = KMeans(
                 groups,
-                n_init=max(60 // groups, 1),
+                n_init=max(20 // groups, 1),
                 max_iter=10,
-                reassignment_ratio=0,
                 random_state=0,
             )
             with threadpool_limits(1):
-                self._centres = normalize(kmeans.fit(matrix[fitted]).cluster_centers_)
+                centres = normalize(kmeans.fit(matrix[fitted]).cluster_centers_)
+            # Near twins would split one taste into groups too small to like anything.
+            self._centres = centres[~np.triu(centres @ centres.T > _TWINS_COSINE, 1).any(axis=0)]
 
     def __len__(self) -> int:
         return len(self._likes)
