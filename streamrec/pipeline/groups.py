@@ -10,9 +10,9 @@ from streamrec.pipeline.follow import Copy, Mirror
 from streamrec.ranking.site.history import read_actions
 from streamrec.ranking.strategies import BY_NAME
 from streamrec.ranking.strategies.user_groups import UserGroups
-from streamrec.store.histories import read_recent
+from streamrec.store.histories import SLICE_ACTIONS, read_recent
 
-_SLICE_USERS, _SLICE_ACTIONS = 20_000, 400_000
+_SLICE_USERS = 20_000
 _UPVOTES_PER_VOTE = 5_000  # an update's cost grows with the upvotes held, so its step does too
 
 
@@ -65,7 +65,7 @@ class GroupKeeper:
         else:
             fitted = None
         recent = read_recent(
-            self._mirror.store, _SLICE_USERS, _SLICE_ACTIONS, fitted.since if fitted else 0
+            self._mirror.store, _SLICE_USERS, SLICE_ACTIONS, fitted.since if fitted else 0
         )
         with self._mirror.lock:
             posts, rows = copy.site.posts[["created", "community", "domain"]], copy.site.numbering()

@@ -12,10 +12,9 @@ from streamrec.learning.samples import Slice
 from streamrec.pipeline.follow import MODELS, Copy, Mirror
 from streamrec.ranking.site.history import read_actions
 from streamrec.ranking.site.tables import Tables, copied
-from streamrec.store.histories import read_recent
+from streamrec.store.histories import SLICE_ACTIONS, read_recent
 from streamrec.store.models import Arrays, training
 
-_SLICE_ACTIONS = 400_000
 _USERS_PER_SAMPLE = 2
 
 
@@ -81,7 +80,7 @@ class Trainer:
 
     def _slice(self, samples: int, now: float, pause: Pause) -> Slice:
         """The tallies are copied after the actions are read, so that they count every one."""
-        recent = read_recent(self._store, _USERS_PER_SAMPLE * samples, _SLICE_ACTIONS, pause=pause)
+        recent = read_recent(self._store, _USERS_PER_SAMPLE * samples, SLICE_ACTIONS, pause=pause)
         with self._mirror.lock:
             self._mirror.catch_up(now)
             site = self._mirror.copy.site

@@ -1,6 +1,5 @@
 """An open store: its connection, its format, its windows and its scripts."""
 
-import logging
 import secrets
 import threading
 from collections.abc import Callable, Iterator
@@ -21,8 +20,6 @@ from streamrec.store.server.embedded import EmbeddedRedis
 
 FORMAT_VERSION = 2
 AWAITING_WORKER = "the store is new, and no worker has yet compared it with Kafka"
-
-logger = logging.getLogger(__name__)
 
 
 class NoStore(StoreUnavailable):

@@ -95,7 +95,8 @@ def calls(
         call.effects.append([event.__struct_config__.tag, *arguments])
         cost += own_cost
     room = max(_CALL_BUDGET - cost, 1)
-    for call.votes, packed in _vote_calls(store, votes, room, now if with_marks else None):
+    for part, packed in _vote_calls(store, votes, room, now if with_marks else None):
+        call.votes = part
         yield call, packed
         call = Call()
     if not votes:

@@ -12,6 +12,9 @@ from streamrec.ranking.site.records import END
 from streamrec.store.base import Store
 from streamrec.store.server.connection import redis_errors
 
+SLICE_ACTIONS = 400_000
+"""About the most actions that a slice holds."""
+
 _USERS_PER_CALL = 500
 _MOST_ENTRIES_EACH = 20_000  # in a slice, so that a bot cannot fill it
 

@@ -99,10 +99,8 @@ class Worker:
 
     async def _apply(self, batch: Batch) -> None:
         """The batch's sender decides between trying again and stopping."""
-        previous, self._last_commits[batch.topic] = (
-            self._last_commits.get(batch.topic),
-            (ended := Event()),
-        )
+        previous = self._last_commits.get(batch.topic)
+        ended = self._last_commits[batch.topic] = Event()
         has_messages = bool(batch.messages)
         try:
             await self._in_thread(self._commit, batch, previous)
@@ -167,9 +165,8 @@ class Worker:
         seconds = time.monotonic() - started
         if users and self._source:
             self._source.lease_seconds = seconds
-        resume_at = time.monotonic() + min(
-            10 * _REFRESHERS * seconds, 5
-        )  # a backlog outdates feeds
+        pause_seconds = min(10 * _REFRESHERS * seconds, 5)  # a backlog outdates feeds
+        resume_at = time.monotonic() + pause_seconds
         while users and is_behind and self._is_behind() and time.monotonic() < resume_at:
             await asyncio.sleep(_IDLE_SECONDS)
         return bool(users)

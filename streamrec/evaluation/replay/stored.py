@@ -7,9 +7,8 @@ from streamrec.events.kinds import Event, Vote
 from streamrec.ranking.site.records import END, NOBODY, VOTED
 from streamrec.store import Store
 from streamrec.store.changes import read_newest
-from streamrec.store.histories import read_recent
+from streamrec.store.histories import SLICE_ACTIONS, read_recent
 
-MOST_VOTES = 400_000
 MOST_POSTS = 200_000
 
 _ENTRY = struct.Struct("<db")
@@ -27,7 +26,7 @@ def stored_events(store: Store) -> Iterator[Event]:
             if post and not post.is_deleted:
                 author = authors[8 * i : 8 * i + 8]
                 yield post.as_event(post_id.decode(), None if author == NOBODY else author.hex())
-    recent = read_recent(store, MOST_VOTES // 4, MOST_VOTES)
+    recent = read_recent(store, SLICE_ACTIONS // 4, SLICE_ACTIONS)
     text, start = recent.histories, 0
     for user in (store.hashed(user_id).hex() for user_id in recent.users):
         while start < len(text) and (end := text.index(END, start)) > start:
