@@ -134,7 +134,7 @@ def _tidy_vote(message: bytes | None, now: float) -> Vote | None:
         if text.count("{") > 1 or "[" in text or is_deleted_json(text):
             return None
         vote = _decode_vote(text)
-    except ValueError:
+    except (msgspec.DecodeError, ValueError):
         return None
     return vote if vote.timestamp <= now + MAX_SKEW_SECONDS else None
 
