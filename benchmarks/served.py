@@ -46,7 +46,7 @@ def schedule(timeline):
 def main(folder):
     now, pending, gains = 0.0, [], defaultdict(lambda: ([], []))
     with Recommender(clock=lambda: now) as recommender:
-        mirror, redis = recommender._pipeline.mirror, recommender._store.redis
+        mirror, redis = recommender._pipeline.mirror, recommender._store.shards[0].redis
         for now, _, kind, subject in schedule(read_timeline(folder)):
             if kind == EVENT:
                 pending.append(subject)

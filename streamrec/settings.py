@@ -25,6 +25,7 @@ _RANGES = {
     "history_days": (0.001, 36_500),
     "feed_size": (1, MAX_FEED_DEPTH),
     "clusters": (1, 1_000),
+    "shards": (1, 256),
     "partitions": (1, 1_000),
     "replicas": (1, 100),
     "max_pending_votes": (1, 10**12),
@@ -68,6 +69,10 @@ class Settings:
     redis_url: str | None = _setting(None, "redis://, rediss:// or unix:// URL", secret=True)
     data_dir: str | Path | None = _setting(None, "folder of the embedded store", parse=Path)
     prefix: str = _setting("streamrec", "start of every topic's and key's name")
+    topic_prefix: str | None = _setting(None, "start of every topic's name, if not the prefix")
+    shards: int | None = _setting(
+        None, "shards of a new store on Redis Cluster (one for each primary)", parse=int
+    )
 
     strategy: str = _setting("blend", f"ranks the feeds: {', '.join(STRATEGIES)}")
     feed_size: int = _setting(100, "posts in a stored and published feed", parse=int)
@@ -132,8 +137,9 @@ class Settings:
             read_servers("kafka", self.kafka, default_port=9092)
         if self.redis_sentinels:
             read_servers("redis_sentinels", self.redis_sentinels)
-        if not re.fullmatch(r"[A-Za-z0-9_.-]{1,100}", self.prefix):
-            raise InvalidArgument(f"prefix: {self.prefix!r} must be letters, digits, '_', '.', '-'")
+        for name, prefix in (("prefix", self.prefix), ("topic_prefix", self.topic_prefix)):
+            if prefix is not None and not re.fullmatch(r"[A-Za-z0-9_.-]{1,100}", prefix):
+                raise InvalidArgument(f"{name}: {prefix!r} must be letters, digits, '_', '.', '-'")
         for name, choices in _CHOICES.items():
             check_choice(name, getattr(self, name), choices)
 
@@ -151,7 +157,7 @@ class Settings:
 
     def topic(self, name: str) -> str:
         """The full name of a topic, such as `streamrec.votes`."""
-        return f"{self.prefix}.{name}"
+        return f"{self.topic_prefix or self.prefix}.{name}"
 
 
 def _typed(setting: Field[Any], value: Any) -> Any:

@@ -9,6 +9,12 @@ from tests.servers import ROOT, STREAMREC, KafkaServer, RedisServer
 from tests.sites import Site
 from tests.stack import Stack
 
+QUICK_TO_FORGET = """
+log.retention.check.interval.ms=1000
+log.initial.task.delay.ms=0
+log.cleaner.backoff.ms=500
+"""
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
 )
@@ -18,7 +24,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def kafka(tmp_path_factory):
     """One real broker for the whole run. Tests keep apart by their `prefix`."""
-    server = KafkaServer(tmp_path_factory.mktemp("kafka"))
+    server = KafkaServer(tmp_path_factory.mktemp("kafka"), QUICK_TO_FORGET)
     yield server
     server.kill()
 

@@ -5,18 +5,15 @@ import shutil
 import signal
 import threading
 import time
+from contextlib import suppress
 from itertools import islice
+from zlib import crc32
 
 import redis
 from confluent_kafka.admin import NewPartitions
 
-from tests.model import (
-    count_differences,
-    expected_state,
-    random_events,
-    stored_state,
-    tallies_that_differ,
-)
+from tests.clusters import ask
+from tests.model import differences, expected_state, random_events
 from tests.servers import eventually
 from tests.stack import TOPICS
 
@@ -38,7 +35,7 @@ class Trial:
 
     def run(self, fault):
         """Inject a fault under load, and return the number of differences once all is quiet."""
-        done = threading.Event()
+        done, loaded = threading.Event(), self.stack
         load = threading.Thread(target=self._load, args=(done,))
         load.start()
         try:
@@ -48,15 +45,19 @@ class Trial:
         finally:
             done.set()
             load.join()
-        self.stack.flush()
+        loaded.flush()
         self.stack.settle()
         assert all(worker.child.poll() is None for worker in self.workers)
-        expected = expected_state(self.sent, self.now)
-        stored = stored_state(self.stack.redis, self.stack.prefix)
-        wrong = tallies_that_differ(self.stack.redis, expected["ledger"], self.stack.prefix)
-        return count_differences(expected, stored) + len(
-            wrong + self._wrong_feeds(expected["ledger"])
-        )
+        with suppress(AssertionError):  # totals trail the shards' own counts
+            eventually(lambda: not differences(self.sent, self.now, self.stack.shards()), 10)
+        wrong_feeds = self._wrong_feeds(expected_state(self.sent, self.now)["ledger"])
+        return differences(self.sent, self.now, self.stack.shards()) + len(wrong_feeds)
+
+    @property
+    def victim(self):
+        """The server of the shard that has the user `anyone`."""
+        shards = self.stack.redis_server.shards(self.stack.prefix)
+        return shards[crc32(b"anyone") % len(shards)][0]
 
     def _load(self, done):
         stack = self.stack
@@ -73,7 +74,11 @@ class Trial:
         voters, stack = {user for _, user in ledger}, self.stack
 
         def stored_versions():
-            feeds = stack.redis.mget([f"{stack.prefix}:feed:{user}" for user in voters])
+            shards = stack.shards()
+            homes = {user: shards[crc32(user.encode()) % len(shards)] for user in voters}
+            feeds = [
+                client.get(f"{prefix}:feed:{user}") for user, (client, prefix) in homes.items()
+            ]
             return [feed and json.loads(feed)["version"] for feed in feeds]
 
         versions = stored_versions()
@@ -90,7 +95,8 @@ class Trial:
     def catch(self, key):
         """Freeze the first worker at a moment when it alone holds a lease of this kind."""
         victim, other = self.workers[:2]
-        key, client = f"{self.stack.prefix}:{key}", self.stack.redis
+        client, prefix = self.stack.shards()[0]
+        key = f"{prefix}:{key}"
 
         def holders():
             if client.type(key) == b"zset":
@@ -136,9 +142,8 @@ def worker_frozen_past_its_lease(trial):
 
 def _another_model_comes(trial):
     def versions():
-        return trial.stack.redis.hmget(
-            f"{trial.stack.prefix}:meta", "weights_version", "clusters_version"
-        )
+        client, prefix = trial.stack.shards()[-1]
+        return client.hmget(f"{prefix}:meta", "weights_version", "clusters_version")
 
     before = versions()
     eventually(lambda: versions() != before, 120)
@@ -162,7 +167,7 @@ def workers_join_and_leave(trial):
 
 def redis_loses_its_last_writes(trial):
     """Its append-only file is cut back to an earlier length, as a crash of its machine would do."""
-    server = trial.stack.redis_server
+    server = trial.victim
     (log,) = (server.folder / "appendonlydir").glob("*.incr.aof")
     length = log.stat().st_size
     eventually(lambda: log.stat().st_size > length + 100_000)
@@ -173,7 +178,7 @@ def redis_loses_its_last_writes(trial):
 
 
 def redis_comes_back_empty(trial):
-    server = trial.stack.redis_server
+    server = trial.victim
     server.kill()
     shutil.rmtree(server.folder / "appendonlydir")
     server.start()
@@ -181,17 +186,17 @@ def redis_comes_back_empty(trial):
 
 
 def redis_out_of_memory(trial):
-    trial.stack.redis.config_set("maxmemory", 1)
+    trial.victim.raw.config_set("maxmemory", 1)
     time.sleep(2)
     assert trial.stack.page("anyone")["items"]
-    trial.stack.redis.config_set("maxmemory", 0)
+    trial.victim.raw.config_set("maxmemory", 0)
 
 
 def redis_read_only(trial):
-    trial.stack.redis.config_set("min-replicas-to-write", 1)
+    trial.victim.raw.config_set("min-replicas-to-write", 1)
     time.sleep(2)
     assert trial.stack.page("anyone")["items"]
-    trial.stack.redis.config_set("min-replicas-to-write", 0)
+    trial.victim.raw.config_set("min-replicas-to-write", 0)
 
 
 def kafka_restarts(trial):
@@ -203,7 +208,8 @@ def topic_gains_partitions(trial):
     stack, topic = trial.stack, f"{trial.stack.prefix}.votes"
     count = len(stack.admin.list_topics(topic, timeout=30).topics[topic].partitions)
     stack.admin.create_partitions([NewPartitions(topic, count + 1)])[topic].result()
-    eventually(lambda: int(stack.redis.hget(f"{stack.prefix}:offsets", f"{topic}:{count}") or 0))
+    client, prefix = stack.shards()[0]
+    eventually(lambda: int(client.hget(f"{prefix}:offsets", f"{topic}:{count}") or 0))
 
 
 FAULTS = [
@@ -220,3 +226,107 @@ FAULTS = [
     topic_gains_partitions,
 ]
 REDIS_OPTIONS = ("--appendonly", "yes", "--auto-aof-rewrite-percentage", 0)
+
+
+def _shards_on(trial, primary):
+    return [
+        n for n, (server, _) in enumerate(trial.stack.redis_server.shards("")) if server is primary
+    ]
+
+
+def _keeps_serving(trial, stopped, is_over=lambda: True):
+    """Until then, a vote by a user of each other shard counts, and changes their published feed."""
+    stack, count = trial.stack, len(trial.stack.shards())
+    users = {crc32(f"guest{i}".encode()) % count: f"guest{i}" for i in range(100)}
+    others = [user for number, user in users.items() if number not in stopped]
+    while True:
+        post_id, time_ = f"fresh{len(trial.sent)}", trial.now - 500
+        events = [{"type": "post", "post_id": post_id, "title": "Fresh", "created_at": time_}]
+        events += [
+            {"type": "vote", "user_id": user, "post_id": post_id, "value": 1, "timestamp": time_}
+            for user in others
+        ]
+        before = {user: feed["version"] for user, feed in stack.feeds().items() if feed}
+        trial.sent += events
+        stack.send(*events)
+
+        def have_news(before=before, post_id=post_id):
+            feeds = stack.feeds()
+            nets = {c.hget(f"{p}:net", post_id) for c, p in map(stack.shard_of, others)}
+            return nets == {b"%d" % len(others)} and all(
+                user in feeds and feeds[user]["version"] > before.get(user, 0) for user in others
+            )
+
+        eventually(have_news)
+        assert all(stack.page(user)["items"] for user in others)
+        if is_over():
+            return
+
+
+def primary_fails_over_and_loses_writes(trial):
+    cluster, primary = trial.stack.redis_server, trial.victim
+    replica = cluster.replica_of(primary)
+    replica.signal(signal.SIGSTOP)
+    primary.raw.execute_command("CLIENT", "KILL", "TYPE", "replica")
+    time.sleep(1.5)
+    written = primary.raw.info("replication")["master_repl_offset"]
+    primary.kill()
+    replica.signal(signal.SIGCONT)
+    ask(replica, "FAILOVER", "TAKEOVER")
+    assert replica.raw.info("replication")["second_repl_offset"] < written - 10_000
+    primary.start()
+    cluster.settle()
+
+
+def primary_hangs_and_comes_back_as_a_replica(trial):
+    cluster, primary = trial.stack.redis_server, trial.victim
+    primary.signal(signal.SIGSTOP)
+    eventually(lambda: trial.victim is not primary)
+    eventually(lambda: trial.stack.page("anyone")["items"], ignoring=[redis.RedisError])
+    primary.signal(signal.SIGCONT)
+    cluster.settle()
+
+
+def shard_is_emptied(trial):
+    emptied = _shards_on(trial, trial.victim)
+    trial.victim.raw.flushall()
+
+    def is_back():
+        with suppress(redis.RedisError):
+            return trial.stack.page("anyone")["items"]
+
+    _keeps_serving(trial, emptied, is_back)
+
+
+def shard_is_down_and_a_worker_starts(trial):
+    """No replica stands in. It is shard 0, where a store is looked for first."""
+    cluster = trial.stack.redis_server
+    primary = cluster.shards("")[0][0]
+    stopped = [cluster.replica_of(primary), primary]
+    for node in stopped:
+        node.kill()
+    _keeps_serving(trial, [0])
+    for worker in trial.workers:
+        assert worker.stop(10) == 0
+    trial.workers = trial.start(2)
+    _keeps_serving(trial, [0])
+    for node in stopped[::-1]:
+        node.start()
+    cluster.settle()
+
+
+def node_is_added_and_slots_move(trial):
+    cluster = trial.stack.redis_server
+    home, added = cluster.shards("")[1][0], cluster.add_primary()
+    cluster.move_whole(1, added)
+    time.sleep(1)
+    cluster.move_key_by_key(1, home, halfway=lambda: time.sleep(2))
+
+
+CLUSTER_FAULTS = [
+    primary_fails_over_and_loses_writes,
+    primary_hangs_and_comes_back_as_a_replica,
+    shard_is_emptied,
+    shard_is_down_and_a_worker_starts,
+    node_is_added_and_slots_move,
+]

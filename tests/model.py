@@ -4,6 +4,7 @@ import math
 import random
 import struct
 from collections import Counter, defaultdict
+from zlib import crc32
 
 LIVE_SECONDS = 7 * 86_400
 HALF_LIVES = (900, 7_200, 43_200, 259_200)
@@ -70,19 +71,25 @@ def stored_state(client, prefix="streamrec"):
     return {"ledger": ledger, "net": net, "hot": hot}
 
 
-def tallies_that_differ(client, ledger, prefix="streamrec"):
+def tallies_that_differ(client, ledger, prefix="streamrec", key="tallies"):
     """The posts whose stored counts or trends are not the sums of the ledger's votes."""
     votes, wrong = defaultdict(list), []
     for (post_id, _), (time, value) in ledger.items():
         if value:
             votes[post_id].append((time, value))
-    stored = {post.decode(): tally for post, tally in client.hgetall(f"{prefix}:tallies").items()}
+    stored = {post.decode(): tally for post, tally in client.hgetall(f"{prefix}:{key}").items()}
     for post_id in votes.keys() | stored.keys():
-        ups, downs, at, *trends = struct.unpack("<iiddddd", stored.get(post_id, bytes(48)))
+        ups, downs, at, *trends = struct.unpack_from("<iiddddd", stored.get(post_id, bytes(48)))
         values = [value for _, value in votes[post_id]]
-        sums = [sum(v * 0.5 ** ((at - t) / life) for t, v in votes[post_id]) for life in HALF_LIVES]
+        sums = [
+            sum(v * 0.5 ** (abs(at - t) / life) for t, v in votes[post_id]) for life in HALF_LIVES
+        ]
         is_close = all(abs(a - b) < 1e-6 for a, b in zip(trends, sums, strict=True))
-        if (ups, downs) != (values.count(1), values.count(-1)) or not (values and is_close):
+        if (
+            (ups, downs) != (values.count(1), values.count(-1))
+            or not is_close
+            or (key == "tallies" and not values)
+        ):
             wrong.append(post_id)
     return wrong
 
@@ -95,6 +102,23 @@ def count_differences(expected, stored):
         return {*state["ledger"].items(), *state["net"].items(), *hot}
 
     return len(facts(expected) ^ facts(stored))
+
+
+def differences(events, now, shards):
+    """How many facts in a store's shards, each a client and a prefix, are not the model's."""
+    expected, wrong = expected_state(events, now), 0
+    known = {event["post_id"] for event in events if event["type"] in ("post", "post_deleted")}
+    for number, (client, prefix) in enumerate(shards):
+        ledger, net = expected["ledger"], expected["net"]
+        own = {k: v for k, v in ledger.items() if crc32(k[1].encode()) % len(shards) == number}
+        if len(shards) > 1:  # only a post that is known has totals
+            net = {post_id: score for post_id, score in net.items() if post_id in known}
+            counted = {pair: vote for pair, vote in ledger.items() if pair[0] in known}
+            wrong += len(tallies_that_differ(client, counted, prefix, "totals"))
+        stored = stored_state(client, prefix)
+        wrong += count_differences(expected | {"ledger": own, "net": net}, stored)
+        wrong += len(tallies_that_differ(client, own, prefix))
+    return wrong
 
 
 def dump(client):

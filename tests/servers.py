@@ -11,6 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
 ROOT = Path(__file__).parent.parent
 STREAMREC = str(Path(sys.executable).with_name("streamrec"))
@@ -43,6 +45,7 @@ class Process:
         self.start()
 
     def start(self):
+        self.is_frozen = False
         environment = {k: v for k, v in os.environ.items() if not k.startswith("STREAMREC_")}
         with self.log.open("ab") as output:
             self.child = subprocess.Popen(
@@ -55,6 +58,7 @@ class Process:
             )
 
     def signal(self, number):
+        self.is_frozen = number == signal.SIGSTOP
         if self.child.poll() is None:
             os.killpg(self.child.pid, number)
 
@@ -83,12 +87,15 @@ class Process:
 
 
 class RedisServer(Process):
-    def __init__(self, folder, *options):
+    def __init__(self, folder, *options, program=REDIS_SERVER):
         Path(folder).mkdir(parents=True, exist_ok=True)
         self.folder, self.port = Path(folder), free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
         self.client = redis.Redis(port=self.port, host="127.0.0.1", decode_responses=True)
-        command = [REDIS_SERVER, "--bind", "127.0.0.1", "--port", self.port, "--dir", folder]
+        self.raw = redis.Redis(
+            port=self.port, host="127.0.0.1", protocol=2, retry=Retry(NoBackoff(), 1)
+        )
+        command = [program, "--bind", "127.0.0.1", "--port", self.port, "--dir", folder]
         super().__init__([*command, "--save", "", *options], self.folder / "redis.log")
 
     def start(self):
@@ -97,7 +104,12 @@ class RedisServer(Process):
 
     def kill(self):
         self.client.close()
+        self.raw.close()
         super().kill()
+
+    def shards(self, prefix):
+        """Each shard's server, and the start of its keys."""
+        return [(self, prefix)]
 
 
 class KafkaServer(Process):

@@ -3,6 +3,7 @@
 import json
 import re
 import uuid
+from zlib import crc32
 
 import httpx
 import redis
@@ -15,7 +16,7 @@ TOPICS = {"vote": "votes", "post": "posts", "post_deleted": "posts"}
 
 
 class Stack:
-    def __init__(self, kafka, redis_server, prefix, folder, *options):
+    def __init__(self, kafka, redis_server, prefix, folder, *options, key_prefix=None):
         self.kafka, self.redis_server, self.prefix, self.folder = (
             kafka,
             redis_server,
@@ -23,9 +24,13 @@ class Stack:
             folder,
         )
         self.options = ["--kafka", kafka.address, "--redis-url", redis_server.url]
-        self.options += ["--prefix", prefix, *options]
+        self.options += ["--prefix", key_prefix or prefix, *options]
+        self.options += ["--topic-prefix", prefix] if key_prefix else []
+        self.key_prefix = key_prefix or prefix
         self.client_config = {"bootstrap.servers": kafka.address, "log_level": 0}
-        self.redis = redis.Redis.from_url(redis_server.url, protocol=2)
+        self.redis = getattr(redis_server, "raw", None) or redis.Redis.from_url(
+            redis_server.url, protocol=2
+        )
         self.admin = AdminClient(self.client_config)
         self.producer = Producer(self.client_config | {"topic.metadata.refresh.interval.ms": 1_000})
         self.processes = []
@@ -91,33 +96,50 @@ class Stack:
     def feeds(self):
         """Each user's last record on the recommendations topic."""
         records = self.read("recommendations")
-        last = {record.key().decode(): record.value() for record in records}
+        last = {record.key().decode(): record.value() for record in records if record.key()}
         return {user: value and json.loads(value) for user, value in last.items()}
 
+    def shards(self):
+        """Each shard's client, and the start of its keys."""
+        if not hasattr(self.redis_server, "shards"):
+            return [(self.redis, self.prefix)]
+        return [
+            (server.raw, prefix) for server, prefix in self.redis_server.shards(self.key_prefix)
+        ]
+
+    def shard_of(self, user):
+        shards = self.shards()
+        return shards[crc32(user.encode()) % len(shards)]
+
     def lag(self):
-        stored = self.redis.hgetall(f"{self.prefix}:offsets")
-        consumer, total = Consumer(self.client_config | {"group.id": "reader"}), 0
-        for name in (f"{self.prefix}.{topic}" for topic in ("votes", "posts", "users")):
-            for partition in consumer.list_topics(name, timeout=30).topics[name].partitions:
-                end = consumer.get_watermark_offsets(TopicPartition(name, partition), timeout=30)[1]
-                total += end - int(stored.get(f"{name}:{partition}".encode(), 0))
+        consumer, ends = Consumer(self.client_config | {"group.id": "reader"}), {}
+        for name in (f"{self.prefix}.{topic}" for topic in ("votes", "posts", "users", "facts")):
+            for number in consumer.list_topics(name, timeout=30).topics[name].partitions:
+                bounds = consumer.get_watermark_offsets(TopicPartition(name, number), timeout=30)
+                ends[f"{name}:{number}".encode()] = bounds[1]
         consumer.close()
-        return total
+        stored = [client.hgetall(f"{prefix}:offsets") for client, prefix in self.shards()]
+        return sum(
+            abs(end - int(each.get(name, 0))) for each in stored for name, end in ends.items()
+        )
 
     def settle(self, seconds=120):
         """Wait until the log is applied and the outbox is empty."""
-        busy = [f"{self.prefix}:{name}" for name in ("due", "leased", "erasing")]
 
-        def is_idle():
-            is_whole = not self.redis.hexists(f"{self.prefix}:site", "unavailable")
-            return self.lag() == 0 and is_whole and not self.redis.exists(*busy)
+        def is_idle(client, prefix):
+            busy = [
+                f"{prefix}:{name}" for name in ("due", "leased", "erasing", "disowning", "spent")
+            ]
+            return not client.hexists(f"{prefix}:site", "unavailable") and not client.exists(*busy)
 
-        eventually(is_idle, seconds, ignoring=[redis.RedisError])
+        def is_settled():
+            return self.lag() == 0 and all(is_idle(*shard) for shard in self.shards())
+
+        eventually(is_settled, seconds, ignoring=[redis.RedisError])
 
     def page(self, user, limit=25):
-        return json.loads(
-            self.redis.fcall("streamrec_feed", 1, f"{self.prefix}:feed:{user}", limit)
-        )
+        client, prefix = self.shard_of(user)
+        return json.loads(client.fcall("streamrec_feed", 1, f"{prefix}:feed:{user}", limit))
 
     def get(self, url):
         return httpx.get(url, trust_env=False, timeout=30)

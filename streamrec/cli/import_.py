@@ -14,7 +14,7 @@ from streamrec.sources.files.importing import Importer, Tally
 from streamrec.sources.files.reader import EventFile
 from streamrec.sources.files.shift import find_offset, make_rereadable, shifted
 from streamrec.sources.files.times import read_time
-from streamrec.store import Store
+from streamrec.store import Store, notes
 from streamrec.streaming.inlet import open_inlet
 
 _SHIFT_NOTE = "import-shift-seconds"
@@ -47,7 +47,7 @@ def run(options: Namespace, settings: Settings) -> int:
         offset = _offset(inlet.store, sources, Path(scratch)) if options.shift_to_now else 0
         if offset:
             print(f"Times are shifted by {offset / DAY_SECONDS:,.2f} days.")
-        elif needs_store and int(inlet.store.recall(_SHIFT_NOTE) or 0):
+        elif needs_store and int(notes.recall(inlet.store, _SHIFT_NOTE) or 0):
             warn("An earlier import used --shift-to-now. These times are left as they are.")
         now = time.time()
         if version and offset:
@@ -86,12 +86,12 @@ def _exported_at(options: Namespace) -> float:
 
 def _offset(store: Store, sources: list[EventFile], scratch: Path) -> int:
     """It is stored before the first event, so a rerun agrees with an interrupted run."""
-    if (stored := store.recall(_SHIFT_NOTE)) is not None:
+    if (stored := notes.recall(store, _SHIFT_NOTE)) is not None:
         return int(stored)
     for source in sources:
         make_rereadable(source, scratch)
     found = find_offset(sources, time.time())
-    return 0 if found is None else int(store.remember(_SHIFT_NOTE, str(found)))
+    return 0 if found is None else int(notes.remember(store, _SHIFT_NOTE, str(found)))
 
 
 def _summary(source: EventFile, tally: Tally) -> str:

@@ -18,6 +18,7 @@ from streamrec.sources.reddit import api
 from streamrec.sources.reddit.api import Credentials, RedditClient, RedditRefused, RedditUnavailable
 from streamrec.sources.reddit.follow import Place, poll
 from streamrec.sources.reddit.hydrate import hydrate
+from streamrec.store import notes
 from streamrec.streaming.inlet import Inlet, open_inlet
 
 _VARIABLES = [f"STREAMREC_REDDIT_{name}" for name in ("CLIENT_ID", "CLIENT_SECRET", "USERNAME")]
@@ -100,13 +101,13 @@ def _poll(client: RedditClient, inlet: Inlet, subreddit: str) -> Exception | Non
     """A fault that spares the other subreddits, or that may pass, is logged and returned."""
     note = f"reddit-follow:{subreddit}"
     try:
-        before = msgspec.json.decode(inlet.store.recall(note) or "{}", type=Place)
+        before = msgspec.json.decode(notes.recall(inlet.store, note) or "{}", type=Place)
         events, after = poll(client, subreddit, before, inlet.store.windows.live_seconds, time.time)
         if events:
             inlet.write(events)
             logger.info("r/%s: sent %d new or changed posts", subreddit, len(events))
         if after != before:
-            inlet.store.note(note, msgspec.json.encode(after).decode())
+            notes.note(inlet.store, note, msgspec.json.encode(after).decode())
     except (RedditRefused, RedditUnavailable, StoreUnavailable, LogError) as fault:
         logger.warning("r/%s: %s", subreddit, fault)
         return fault

@@ -37,4 +37,13 @@ def run(options: Namespace, settings: Settings) -> int:
         delays = "no feed yet" if p50 is None else f"vote to feed p50 {p50:.3f} s, p99 {p99:.3f} s"
         loading = "" if worker.loading is None else f"loading, {worker.loading:.0%} done; "
         print(f"  {worker.name}: {loading}{delays}")
+    if shards := [shard for shard in status.shards if shard.slot is not None]:
+        print(f"{'shards':17}{len(shards)}")
+    for shard in shards:
+        print(f"  {shard.number}: slot {shard.slot} on {shard.primary or 'no working primary'}")
+    for move in status.moves:
+        print(
+            f"To even the load, move slot {move.slot} (shard {move.shard}) from {move.source} "
+            f"to {move.target} ({move.target_id})."
+        )
     return int(bool(status.problems))

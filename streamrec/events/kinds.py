@@ -87,7 +87,7 @@ def key_of(event: Event) -> str:
     return key
 
 
-def is_too_old(event: Event, horizon: float) -> bool:
+def is_too_old(event: object, horizon: float) -> bool:
     """Whether the event concerns only the time before `horizon`, where history begins."""
     if isinstance(event, Vote):
         return NO_TIME < event.timestamp <= horizon

@@ -1,7 +1,7 @@
 """Prometheus metrics."""
 
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from prometheus_client import CollectorRegistry, ProcessCollector
@@ -9,7 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from streamrec.errors import StoreError
-from streamrec.monitoring.status import Status, read_status
+from streamrec.monitoring.status import COMMON_COUNTS, Status, read_status
 from streamrec.store import Store
 
 _COUNTS = ("votes_applied", "posts_applied", "rejected", "feeds_published", "pending_dropped")
@@ -24,14 +24,19 @@ class _SiteCollector(Collector):
 
     def __init__(self, store: Store) -> None:
         self._store, self._lock = store, threading.Lock()
-        self._last, self._totals = Counter[str](), Counter[str]()
+        self._last = defaultdict[int, Counter[str]](Counter)
+        self._rises = defaultdict[int, Counter[str]](Counter)
 
-    def _read(self) -> tuple[Status, Counter[str]]:
+    def _read(self) -> tuple[Status, dict[str, int]]:
         with self._lock:
             status = read_status(self._store)
-            counts = Counter({name: getattr(status, name) for name in _COUNTS})
-            self._last, self._totals = counts, self._totals + (counts - self._last)
-            return status, self._totals
+            for shard in status.shards:
+                if counts := +Counter({name: getattr(shard, name) for name in _COUNTS}):
+                    self._rises[shard.number] += counts - self._last[shard.number]
+                if counts or not shard.problem:  # one that is down has not fallen
+                    self._last[shard.number] = counts
+            rises = {name: [0, *(each[name] for each in self._rises.values())] for name in _COUNTS}
+        return status, {n: (max if n in COMMON_COUNTS else sum)(rises[n]) for n in _COUNTS}
 
     def collect(self) -> Iterator[Metric]:
         healthy = "streamrec_healthy", "1 if Redis is whole, a worker runs and none has stalled"

@@ -1,11 +1,17 @@
 """The site's state at a glance, and the workers' heartbeats."""
 
 import time
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import msgspec
 
+from streamrec.errors import StoreUnavailable
+from streamrec.monitoring.placement import Move, plan_moves, primary_of, slot_of
 from streamrec.store.base import Store
+from streamrec.store.models import MODELS
 from streamrec.store.server.connection import redis_errors
+from streamrec.store.shards.shard import Shard, Standing
 
 _SILENT_SECONDS = 15
 
@@ -24,6 +30,28 @@ class Heartbeat(msgspec.Struct):
     """The share of the posts that it has loaded, while it does."""
 
 
+class ShardStatus(msgspec.Struct):
+    """One shard and its counts. On a cluster it has a slot, and a primary unless that is down."""
+
+    number: int
+    problem: str | None = None
+    slot: int | None = None
+    primary: str | None = None
+    votes_applied: int = 0
+    posts_applied: int = 0
+    rejected: int = 0
+    feeds_published: int = 0
+    live_posts: int = 0
+    pending_votes: int = 0
+    pending_dropped: int = 0
+    due_feeds: int = 0
+
+
+OWN_COUNTS = ("votes_applied", "feeds_published", "pending_votes", "pending_dropped", "due_feeds")
+COMMON_COUNTS = ("posts_applied", "rejected", "live_posts")
+"""The site's figure is the sum of the shards' own counts, and the highest of their common ones."""
+
+
 class Status(msgspec.Struct):
     """Counts are since the store was created. The site is healthy if there are no problems."""
 
@@ -40,58 +68,102 @@ class Status(msgspec.Struct):
     lag: int = 0
     model_age_seconds: dict[str, float] = {}
     workers: list[Heartbeat] = []
+    shards: list[ShardStatus] = []
+    moves: list[Move] = []
+    """What would spread the shards evenly over a cluster's primaries."""
+
+
+class _Reading(NamedTuple):
+    standing: Standing
+    live: int
+    due: int
+    beats: list[bytes]
 
 
 def beat(store: Store, heartbeat: Heartbeat) -> None:
     """Record a worker's heartbeat, and drop those of workers that have gone silent."""
-    key = store.key("workers")
-    with redis_errors():
-        store.redis.hset(key, heartbeat.name, msgspec.json.encode(heartbeat))
-        for name, other in store.redis.hgetall(key).items():
+
+    def write(redis: Any, key: str) -> None:
+        redis.hset(key, heartbeat.name, msgspec.json.encode(heartbeat))
+        for name, other in redis.hgetall(key).items():
             if msgspec.json.decode(other)["at"] < heartbeat.at - 4 * _SILENT_SECONDS:
-                store.redis.hdel(key, name)
+                redis.hdel(key, name)
+
+    store.shards.on_key("workers", write)
 
 
 def sign_off(store: Store, name: str) -> None:
     """Remove a worker that is stopping."""
-    with redis_errors():
-        store.redis.hdel(store.key("workers"), name)
+    store.shards.on_key("workers", lambda redis, key: redis.hdel(key, name))
 
 
 def read_status(store: Store, *, needs_worker: bool = True) -> Status:
-    """Read the status in one round trip."""
-    now = time.time()
-    with redis_errors():
-        reads = store.redis.pipeline(transaction=False)
-        reads.hgetall(store.key("meta")).hget(store.key("site"), "unavailable")
-        reads.zcard(store.key("live")).zcard(store.key("due")).hvals(store.key("workers"))
-        meta, unavailable, live, due, beats = reads.execute()
-    workers = [msgspec.json.decode(beat, type=Heartbeat) for beat in beats]
-    workers = sorted((w for w in workers if w.at > now - _SILENT_SECONDS), key=lambda w: w.at)
-    problems = [
-        f"{worker.name}: {task} has stalled" for worker in workers for task in worker.stalled
-    ]
+    """The counts leave out a shard that is down. It fails only if all of them are."""
+    now, outcomes = time.time(), store.shards.attempt(_read)
+    readings = [outcome for outcome in outcomes.values() if isinstance(outcome, _Reading)]
+    shards = [_describe(shard, outcome) for shard, outcome in outcomes.items()]
+    if not readings:
+        raise StoreUnavailable(shards[0].problem)
+    beats = [msgspec.json.decode(b, type=Heartbeat) for reading in readings for b in reading.beats]
+    latest = {w.name: w for w in sorted(beats, key=lambda w: w.at) if w.at > now - _SILENT_SECONDS}
+    workers, metas = [latest[name] for name in sorted(latest)], [r.standing.meta for r in readings]
+    problems = [f"{w.name}: {task} has stalled" for w in workers for task in w.stalled]
     problems += [f"{worker.name}: {problem}" for worker in workers for problem in worker.problems]
-    if b"migration" in meta:
+    if "migration" in metas[0]:
         problems.append(
             "the store is being upgraded, and takes no events until a worker has finished"
         )
-    if unavailable:
-        problems.append(unavailable.decode())
+    problems += [shard.problem for shard in shards if shard.problem]
     if needs_worker and not workers:
         problems.append("no worker is running")
-    trained = {name: meta.get(f"{name}_at".encode()) for name in ("clusters", "weights")}
+    trained = {name: max(float(meta.get(f"{name}_at", 0)) for meta in metas) for name in MODELS}
     return Status(
         problems=problems,
-        votes_applied=int(meta.get(b"votes", 0)),
-        posts_applied=int(meta.get(b"posts", 0)),
-        rejected=int(meta.get(b"rejected", 0)),
-        feeds_published=int(meta.get(b"feeds", 0)),
-        live_posts=live,
-        pending_votes=int(meta.get(b"pending_votes", 0)),
-        pending_dropped=int(meta.get(b"pending_dropped", 0)),
-        due_feeds=due,
-        lag=workers[-1].lag if workers else 0,
-        model_age_seconds={name: round(now - float(at), 1) for name, at in trained.items() if at},
-        workers=sorted(workers, key=lambda worker: worker.name),
+        **{name: sum(getattr(shard, name) for shard in shards) for name in OWN_COUNTS},
+        **{name: max(getattr(shard, name) for shard in shards) for name in COMMON_COUNTS},
+        lag=max(workers, key=lambda worker: worker.at).lag if workers else 0,
+        model_age_seconds={name: round(now - at, 1) for name, at in trained.items() if at},
+        workers=workers,
+        shards=shards,
+        moves=_place(store, shards),
     )
+
+
+def _read(shard: Shard) -> _Reading:
+    with shard.using() as redis:
+        reads = redis.pipeline(transaction=False).zcard(shard.key("live")).zcard(shard.key("due"))
+        return _Reading(shard.look(), *reads.hvals(shard.key("workers")).execute())
+
+
+def _describe(shard: Shard, reading: _Reading | StoreUnavailable) -> ShardStatus:
+    problem = reading.standing.unavailable if isinstance(reading, _Reading) else str(reading)
+    if problem and shard.has_peers:
+        problem = f"{shard}: {problem.removeprefix(f'{shard}: ')}"
+    if not isinstance(reading, _Reading):
+        return ShardStatus(shard.number, problem)
+    count = reading.standing.count
+    return ShardStatus(
+        shard.number,
+        problem or None,
+        votes_applied=count("votes"),
+        posts_applied=count("posts"),
+        rejected=count("rejected"),
+        feeds_published=count("feeds"),
+        live_posts=reading.live,
+        pending_votes=count("pending_votes"),
+        pending_dropped=count("pending_dropped"),
+        due_feeds=reading.due,
+    )
+
+
+def _place(store: Store, shards: list[ShardStatus]) -> list[Move]:
+    """Fill in where the shards are."""
+    if not store.cluster:
+        return []
+    slots, primaries = list(map(slot_of, store.shards)), []
+    with suppress(StoreUnavailable), redis_errors():
+        primaries = store.cluster.primaries()
+    for shard, slot in zip(shards, slots, strict=True):
+        primary = primary_of(slot, primaries)
+        shard.slot, shard.primary = slot, primary.name if primary else None
+    return plan_moves(slots, primaries)

@@ -21,12 +21,11 @@ from streamrec.ranking.taste import HISTORY
 from streamrec.ranking.titles.clusters import Centroids
 from streamrec.ranking.weights import Weights
 from streamrec.store import Store
-from streamrec.store.base import refuse_if_unavailable
 from streamrec.store.changes import Changes, Position, State, fetch_posts, read_changes, read_newest
 from streamrec.store.histories import Context, scan_history
-from streamrec.store.models import Arrays, read_model
+from streamrec.store.models import MODELS, Arrays, read_model
+from streamrec.store.shards.shard import Shard, refuse_if_unavailable
 
-MODELS = ("clusters", "weights")
 OLDER_POSTS = 100_000
 """How many posts a copy holds that are no longer live."""
 
@@ -38,7 +37,7 @@ logger = logging.getLogger(__name__)
 
 
 class Copy:
-    """A site and the models that rank it, as of one position in one run of Redis."""
+    """A site and the models that rank it, as of one position in one run of one shard."""
 
     def __init__(self, site: Site, start: Changes, run: str) -> None:
         self.site, self.ranker = site, Ranker(site)
@@ -99,23 +98,33 @@ class Mirror:
         return hasattr(self, "copy")
 
     def catch_up(self, now: float, user_id: str = "") -> Context | None:
-        """Apply every change so far, and return a user as they stand. One round trip if idle."""
+        """Apply every change so far, and return a user as they stand.
+
+        If nothing has changed, that takes one round trip, and one more to a shard of their own.
+        """
         store = self.store
         with self.lock:
-            while True:
-                if not self.is_loaded:
-                    self.copy = self._load(now)
-                changes = read_changes(store, self.copy.position, user_id)
-                store.windows = changes.windows
-                if self.copy.run != store.server_run() or not self.copy.continues(changes, now):
-                    del self.copy
-                    continue
-                self.copy.apply(changes, now)
-                if changes.reached == changes.head:
-                    break
+            lead, changes = store.shards.any(lambda lead: (lead, self._follow(lead, now, user_id)))
             self._unavailable = changes.unavailable
-            self._adopt_models(self.copy, changes.state)
-            return changes.context
+        if user_id and (own := store.shards.of(user_id)) is not lead:
+            changes = read_changes(own, Position(), user_id)
+            refuse_if_unavailable(changes.unavailable)
+        return changes.context
+
+    def _follow(self, lead: Shard, now: float, user_id: str) -> Changes:
+        user_id = user_id if self.store.shards.of(user_id) is lead else ""
+        while True:
+            if not self.is_loaded:
+                self.copy = self._load(lead, now)
+            changes = read_changes(lead, self.copy.position, user_id)
+            self.store.windows = changes.windows
+            if self.copy.run != lead.server_run() or not self.copy.continues(changes, now):
+                del self.copy
+                continue
+            self.copy.apply(changes, now)
+            if changes.reached == changes.head:
+                self._adopt_models(lead, self.copy, changes.state)
+                return changes
 
     def renew(self, now: float) -> None:
         """Catch up, and replace a copy that wastes room. The old one serves meanwhile."""
@@ -123,7 +132,7 @@ class Mirror:
             self.catch_up(now)
             if self.copy.waste < 1:
                 return
-        copy = self._load(now)
+        copy = self.store.shards.any(lambda lead: self._load(lead, now))
         with self.lock:
             self.copy = copy
             self.catch_up(now)
@@ -163,7 +172,8 @@ class Mirror:
         """Hold these posts too, however old they are."""
         ids = list(set(post_ids))
         rows = self.copy.site.rows_of(END.join(map(str.encode, ids)))
-        for posts in fetch_posts(self.store, [ids[i] for i in np.flatnonzero(rows == 0)]):
+        lacking = [ids[i] for i in np.flatnonzero(rows == 0)]
+        for posts in self.store.shards.any(lambda lead: list(fetch_posts(lead, lacking))):
             self.copy.site.set_posts(posts, now, are_lent=True)
 
     def _lacking(self, history: bytes) -> list[str]:
@@ -189,12 +199,12 @@ class Mirror:
         kept[np.flatnonzero(created)[-2 * HISTORY :]] = kept[-_LENT_ACTIONS:] = True
         return excerpt(history, picked(actions, np.flatnonzero(kept)))
 
-    def _load(self, now: float) -> Copy:
+    def _load(self, lead: Shard, now: float) -> Copy:
         """What changes meanwhile is followed afterwards, however long this takes."""
-        start, run = read_changes(self.store, Position()), self.store.server_run()
+        start, run = read_changes(lead, Position()), lead.server_run()
         site, logged_at = None, time.monotonic()
         try:
-            for posts, left, begins_after in read_newest(self.store, now, OLDER_POSTS):
+            for posts, left, begins_after in read_newest(lead, now, OLDER_POSTS):
                 site = Site(start.windows.live_seconds, begins_after) if site is None else site
                 site.set_posts(posts, now)
                 self.on_progress(len(site) / (len(site) + left))
@@ -204,12 +214,12 @@ class Mirror:
         finally:
             self.on_progress(None)
         assert site is not None
-        self._adopt_models(copy := Copy(site, start, run), start.state)
+        self._adopt_models(lead, copy := Copy(site, start, run), start.state)
         return copy
 
-    def _adopt_models(self, copy: Copy, state: State) -> None:
+    def _adopt_models(self, lead: Shard, copy: Copy, state: State) -> None:
         for name in MODELS:
             if getattr(state, f"{name}_version") != copy.versions[name]:
-                copy.versions[name], arrays = read_model(self.store, name)
+                copy.versions[name], arrays = read_model(lead, name)
                 if arrays:
                     copy.adopt(name, arrays)

@@ -1,79 +1,165 @@
 """Events into the store. Every way in ends here."""
 
+import secrets
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import chain, pairwise
+from typing import NamedTuple
+
+import msgspec
 
 from streamrec.errors import InvalidArgument, StoreUnavailable
-from streamrec.events.kinds import Event, UserErased, is_too_old
+from streamrec.events.facts import Erasure
+from streamrec.events.kinds import UserErased, is_too_old
 from streamrec.pipeline.expire import make_room
 from streamrec.store import Store
-from streamrec.store.effects import Call, calls
-
-NO_OFFSET = -1
+from streamrec.store.effects import Call, Input, calls, share_out
+from streamrec.store.shards.shard import Shard
 
 Offsets = Mapping[str, tuple[int, int]]
-"""For each `topic:partition`, the offset that must be stored now and the one to store."""
+"""For each `topic:partition`, the offset at which a batch begins and the one after its end."""
 
 
 class Rewound(StoreUnavailable):
-    """Redis holds other offsets than a batch expected, so the source must seek to them."""
+    """The offsets in Redis do not go on into a batch, so the source must seek to them."""
+
+
+class _Behind(Rewound):
+    """A shard lacks what came before the batch."""
+
+
+class Place(NamedTuple):
+    """Where in Kafka a batch is from, and for which shards it was fetched, if not for all."""
+
+    topic: str
+    offsets: Offsets
+    shards: Collection[Shard] | None = None
+
+
+class _Job(NamedTuple):
+    """Applies one shard's part of a batch."""
+
+    run: Callable[[], None]
+    has_events: bool
 
 
 def ingest(
-    store: Store,
-    events: Sequence[Event],
-    *,
-    rejected: int = 0,
-    offsets: Offsets | None = None,
-    sent_at: float | None = None,
-    await_turn: Callable[[], object] = lambda: None,
+    store: Store, events: Sequence[Input], *, rejected: int = 0, sent_at: float | None = None
 ) -> int:
-    """Apply valid events, and return how many were too old for the history window.
+    """Apply valid events that came by no log, and return how many were too old for the history.
 
-    A large batch takes several calls, so that none blocks Redis. Each checks the offsets and only
-    the last advances them; applying an event twice changes nothing. The batch is sorted before
-    `await_turn` is called, so that Redis can be busy with the one before it.
+    If a shard is unavailable, the others still take their part.
     """
     now = store.clock.for_writing()
-    horizon = now - store.windows.history_seconds
-    current = [event for event in events if not is_too_old(event, horizon)]
+    current = _current(store, events, now)
+    jobs = _jobs(store, current, Call(sent_at=sent_at or now, rejected=rejected), now)
 
-    def apply(call: Call, votes: bytes, *, is_last: bool) -> None:
-        call.offsets = [
-            (partition, stored, reached if is_last else NO_OFFSET)
-            for partition, (stored, reached) in (offsets or {}).items()
-        ]
-        call.sent_at, call.keeps_feeds = float(sent_at or now), store.keeps_feeds
-        call.rejected = rejected if is_last else 0
-        _check(store.run("apply", now, call, votes))
+    def apply(shard: Shard) -> None:
+        try:
+            jobs[shard].run()
+            make_room(store, shard, now)
+        except StoreUnavailable:
+            if jobs[shard].has_events or not shard.has_peers:
+                raise
+
+    try:
+        store.shards.every(
+            apply, [s for s in jobs if jobs[s].has_events or rejected] or list(jobs)[:1]
+        )
+    finally:
+        store.totals.settle()
+    return len(events) - len(current)
+
+
+def ingest_from_log(
+    store: Store,
+    events: Sequence[Input],
+    place: Place,
+    *,
+    rejected: int = 0,
+    sent_at: float | None = None,
+    await_turn: Callable[[], object] = lambda: None,
+) -> set[Shard]:
+    """Apply a batch with its offsets. It fails if no shard takes it. Return those that are behind.
+
+    The batch is sorted before `await_turn` is called, while Redis is busy with the one before.
+    A vote's post may still be on its way in another partition, so no vote has to give way here.
+    """
+    now = store.clock.for_writing()
+    offsets = [(partition, *ends) for partition, ends in place.offsets.items()]
+    terms = Call(sent_at=sent_at or now, rejected=rejected, topic=place.topic, offsets=offsets)
+    jobs = _jobs(store, _current(store, events, now), terms, now, await_turn)
+    outcomes = store.shards.attempt(lambda shard: jobs[shard].run(), place.shards)
+    if len(errors := [error for error in outcomes.values() if error]) == len(outcomes):
+        raise max(errors, key=lambda error: isinstance(error, Rewound))
+    return {shard for shard, outcome in outcomes.items() if isinstance(outcome, _Behind)}
+
+
+def _current(store: Store, events: Sequence[Input], now: float) -> list[Input]:
+    horizon = now - store.windows.history_seconds
+    return [event for event in events if not is_too_old(event, horizon)]
+
+
+def _jobs(
+    store: Store,
+    events: Sequence[Input],
+    terms: Call,
+    now: float,
+    await_turn: Callable[[], object] = lambda: None,
+) -> dict[Shard, _Job]:
+    hashed, live_seconds, jobs = store.hashed, store.windows.live_seconds, {}
+    terms.batch, terms.secret = secrets.token_hex(8), hashed.secret[:8]
+    terms.keeps_feeds = store.keeps_feeds
+    erases = not {UserErased, Erasure}.isdisjoint(map(type, events))
+    for shard, share in zip(
+        store.shards, share_out(events, hashed, len(store.shards)), strict=True
+    ):
+        parts = calls(share, hashed, live_seconds, None if terms.offsets else now)
+        run = partial(_apply, shard, parts, terms, now, await_turn, erases=erases)
+        jobs[shard] = _Job(run, any(share))
+    return jobs
+
+
+def _apply(
+    shard: Shard,
+    parts: Iterator[tuple[Call, bytes]],
+    terms: Call,
+    now: float,
+    await_turn: Callable[[], object],
+    *,
+    erases: bool,
+) -> None:
+    """Each call checks the offsets, and only the last advances them. Repeating changes nothing."""
+
+    def send(part: Call, votes: bytes, number: int, *, is_last: bool) -> None:
+        call = msgspec.structs.replace(
+            terms, effects=part.effects, votes=part.votes, number=number, is_last=is_last
+        )
+        _check(shard.run("apply", now, call, votes))
 
     # Two calls at a time, so that Redis finds the next one waiting.
     with ThreadPoolExecutor(2) as threads:
         under_way = deque[Future[None]]()
-        for this, following in pairwise(
-            chain(calls(store, current, now, with_marks=not offsets), [None])
-        ):
+        for number, (this, following) in enumerate(pairwise(chain(parts, [None]))):
             assert this
             await_turn()
             while len(under_way) > (4 if following else 0):
                 under_way.popleft().result()
             if following:
-                under_way.append(threads.submit(apply, *this, is_last=False))
+                under_way.append(threads.submit(send, *this, number, is_last=False))
             else:
-                apply(*this, is_last=True)
-    if UserErased in map(type, current):
-        while store.run("erase", now):
-            pass
-    if not offsets:  # from Kafka, a vote's post may still be on its way in another partition
-        make_room(store, now)
-    return len(events) - len(current)
+                send(*this, number, is_last=True)
+    while erases and shard.run("erase", now):
+        pass
 
 
 def _check(outcome: bytes) -> None:
-    if outcome == b"rewound":
-        raise Rewound("Redis holds other Kafka offsets than this worker had reached")
+    if outcome == b"behind":
+        raise _Behind("Redis has lost writes or lacks what came before these events; send again")
+    if outcome == b"ahead":
+        raise Rewound("Redis holds later Kafka offsets than this worker had reached")
     if outcome == b"around the log":
         raise InvalidArgument(
             "this Redis is filled from Kafka, and a rebuild would lose events that went around the "

@@ -19,6 +19,7 @@ from streamrec.store import Store
 from streamrec.store.reads import ReadListener
 
 _TRAINING_PATIENCE_SECONDS = 600
+_SUM_SECONDS, _LONGEST_SUM_SECONDS = 0.4, 5
 
 
 class Job(NamedTuple):
@@ -37,7 +38,9 @@ class Pipeline:
         self.store, self.mirror, self.reads = store, Mirror(store), ReadListener(store)
         self._trainer, self._groups = Trainer(self.mirror), GroupKeeper(self.mirror)
         self._hearing = threading.Lock()
-        self._trained_at = self._rests_until = time.monotonic()
+        self._trained_at = self._rests_until = self._summed_at = time.monotonic()
+        self.lateness_seconds = 0.0
+        """How old the votes are that this process is applying. Totals may trail them as long."""
 
     def jobs(self, is_behind: Callable[[], bool] | None = None) -> list[Job]:
         """With `is_behind`, they share a process with feeds, so training is paced and can wait."""
@@ -53,12 +56,15 @@ class Pipeline:
             Job("following the store", follow, 1),
             Job("training", train, 1, _TRAINING_PATIENCE_SECONDS),
         ]
+        if len(store.shards) > 1:
+            jobs.append(Job("summing the shards' tallies", self._sum, _SUM_SECONDS))
         if store.keeps_feeds:
             jobs.append(Job("hearing reads", self._hear_reads, 0.05, 30))
         return jobs
 
     def settle(self) -> None:
         """Do all the periodic work that is due, now rather than at its own pace."""
+        self.store.totals.settle()
         for job in self.jobs():
             while job.step():
                 pass
@@ -91,6 +97,16 @@ class Pipeline:
     def close(self) -> None:
         """Stop listening for reads. The store stays open."""
         self.reads.close()
+
+    def _sum(self) -> bool:
+        """In a backlog the same posts would change again, so it waits."""
+        if time.monotonic() < self._summed_at + min(
+            self.lateness_seconds / 2, _LONGEST_SUM_SECONDS
+        ):
+            return False
+        if not (has_more := self.store.totals.tick(1.25 * _SUM_SECONDS)):
+            self._summed_at = time.monotonic()
+        return has_more
 
     def _hear_reads(self) -> bool:
         with self._hearing:

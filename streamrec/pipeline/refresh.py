@@ -1,15 +1,20 @@
 """Refreshing stored and published feeds."""
 
+import random
 from collections.abc import Callable
 from hashlib import blake2b
+from itertools import islice
 
 import msgspec
 
+from streamrec.errors import StoreUnavailable
 from streamrec.feed.ranker import FeedItem
 from streamrec.pipeline.follow import Mirror
 from streamrec.ranking.request import Reader
+from streamrec.store import Store
 from streamrec.store.lookups import is_erased
 from streamrec.store.outbox import Lease, Leased, Refreshed
+from streamrec.store.shards.shard import Shard
 
 Publish = Callable[[list[tuple[bytes, bytes | None]]], None]
 """Returns once these keys and values are safe. A value of None is a tombstone."""
@@ -44,17 +49,37 @@ def refresh(
     store = mirror.store
     if not mirror.is_loaded:  # a lease would lapse meanwhile
         mirror.catch_up(store.clock.for_writing())
-    now, published = store.clock.for_writing(), None
-    lease = Lease(store, now, limit, takes_aged=takes_aged)
-    if not lease.users:
+    now, published = store.clock.for_writing(), dict[Shard, int]()
+    if not (leases := _lease(store, now, limit, takes_aged=takes_aged)):
         return []
+    users = [user for lease in leases.values() for user in lease.users]
     try:
-        records = lease.store(_rank(mirror, lease.users, now), now)
-        publish(records)
-        published = len(records)
+        ranked = iter(_rank(mirror, users, now))
+        feeds = {shard: list(islice(ranked, len(lease.users))) for shard, lease in leases.items()}
+        records = store.shards.each(lambda shard: leases[shard].store(feeds[shard], now), leases)
+        publish([record for part in records.values() for record in part])
+        published = {shard: len(part) for shard, part in records.items()}
     finally:
-        lease.release(now, published)
-    return lease.users
+        store.shards.each(lambda shard: leases[shard].release(now, published.get(shard)), leases)
+    return users
+
+
+def _lease(store: Store, now: float, limit: int, *, takes_aged: bool) -> dict[Shard, Lease]:
+    """From one shard after another, in an order by which none is favoured."""
+    leases, failures = dict[Shard, Lease](), []
+    for shard in random.sample(list(store.shards), len(store.shards)):
+        try:
+            lease = Lease(shard, store.settings, now, limit, takes_aged=takes_aged and not leases)
+        except StoreUnavailable as error:
+            failures.append(error)
+            continue
+        if lease.users:
+            leases[shard] = lease
+        if (limit := limit - len(lease.users)) <= 0:
+            break
+    if len(failures) == len(store.shards):
+        raise failures[0]
+    return leases
 
 
 def _rank(mirror: Mirror, users: list[Leased], now: float) -> list[Refreshed]:
@@ -75,7 +100,7 @@ def _feed(mirror: Mirror, user: Leased, reader: Reader, now: float) -> Refreshed
     ranked = ranker.rank(reader, settings.strategy, settings.feed_size, now)
     ids = ranker.ids(ranked)
     # A restarted Redis may have lost its record of a publication, so its run is part of the digest.
-    content = "\n".join([mirror.copy.run, *ids]).encode() + ranked.reasons.tobytes()
+    content = "\n".join([user.run, *ids]).encode() + ranked.reasons.tobytes()
     digest, version = blake2b(content, digest_size=8).hexdigest(), user.version
     messages: list[bytes | None] = [None] * user.is_erased
     if digest != user.digest or user.is_erased:

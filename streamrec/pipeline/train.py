@@ -9,11 +9,11 @@ from threadpoolctl import ThreadpoolController
 from streamrec.learning import models
 from streamrec.learning.models import Pause, no_pause
 from streamrec.learning.samples import Slice
-from streamrec.pipeline.follow import MODELS, Copy, Mirror
+from streamrec.pipeline.follow import Copy, Mirror
 from streamrec.ranking.site.history import read_actions
 from streamrec.ranking.site.tables import Tables, copied
 from streamrec.store.histories import SLICE_ACTIONS, read_recent
-from streamrec.store.models import Arrays, training
+from streamrec.store.models import MODELS, Arrays, spread_models, training
 
 _USERS_PER_SAMPLE = 2
 
@@ -29,6 +29,8 @@ class Trainer:
         """Refit the models that are due. A process that only reads keeps them to itself."""
         mirror = self._mirror
         with self._turn:
+            if not self._store.reads_only:
+                spread_models(self._store)
             for name in MODELS:
                 if not (copy := self._due(name, now)):
                     continue
@@ -58,7 +60,7 @@ class Trainer:
     def _fit(self, name: str, copy: Copy, now: float, pause: Pause) -> Arrays:
         """A model's arrays, with its `progress`: the site's count of posts or votes at its fit.
 
-        There are none while so many feeds are due that a slice cannot be whole.
+        There are none while a slice cannot be whole: too many feeds are due, or a shard is away.
         """
         progress = copy.state.posts if name == "clusters" else copy.state.votes
         new = progress - copy.fitted_at[name]
@@ -81,6 +83,8 @@ class Trainer:
     def _slice(self, samples: int, now: float, pause: Pause) -> Slice:
         """The tallies are copied after the actions are read, so that they count every one."""
         recent = read_recent(self._store, _USERS_PER_SAMPLE * samples, SLICE_ACTIONS, pause=pause)
+        if not self._store.reads_only:
+            self._store.totals.settle()
         with self._mirror.lock:
             self._mirror.catch_up(now)
             site = self._mirror.copy.site

@@ -8,11 +8,12 @@ import msgspec
 
 from streamrec.ranking.site.records import PostRecord, Posts, Tallies
 from streamrec.settings import Windows
-from streamrec.store.base import Store
 from streamrec.store.histories import Context
+from streamrec.store.shards.shard import Shard
 
 _records = msgspec.json.Decoder(list[PostRecord | None]).decode
 _PAGE = 400
+_SUMMED = ("votes", "erasures")
 
 
 class Position(NamedTuple):
@@ -56,11 +57,12 @@ class Page(NamedTuple):
     """The time of the newest post before these."""
 
 
-def read_changes(store: Store, after: Position, user_id: str = "") -> Changes:
+def read_changes(shard: Shard, after: Position, user_id: str = "") -> Changes:
     """The next changes, and optionally one user's context, in one round trip."""
     names = State.__struct_fields__
-    request = {**after._asdict(), "meta": names, "user": user_id}
-    head, meta, site, posts, tallies, context = store.run("reading/follow", 0, request)
+    summed = [f"all_{name}" if shard.has_peers and name in _SUMMED else name for name in names]
+    request = {**after._asdict(), "meta": summed, "user": user_id}
+    head, meta, site, posts, tallies, context = shard.run("reading/follow", 0, request)
     fields = {name: value.decode() for name, value in zip(names, meta, strict=True) if value}
     return Changes(
         Position(head.decode(), head.decode()),
@@ -74,27 +76,27 @@ def read_changes(store: Store, after: Position, user_id: str = "") -> Changes:
     )
 
 
-def read_newest(store: Store, now: float, older: int) -> Iterator[Page]:
+def read_newest(shard: Shard, now: float, older: int) -> Iterator[Page]:
     """The live posts and so many older ones, oldest first, however long the caller takes.
 
     Redis works on the next page while the caller has the last.
     """
     with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(store.run, "reading/load", now, {"older": older})
+        coming = thread.submit(shard.run, "reading/load", now, {"older": older})
         while True:
             left, last, before, posts = coming.result()
             if left:
                 after = [part.decode() for part in last]
-                coming = thread.submit(store.run, "reading/load", now, {"after": after})
+                coming = thread.submit(shard.run, "reading/load", now, {"after": after})
             yield Page(_posts(posts), left, float(before or 0))
             if not left:
                 return
 
 
-def fetch_posts(store: Store, ids: Sequence[str]) -> Iterator[Posts]:
+def fetch_posts(shard: Shard, ids: Sequence[str]) -> Iterator[Posts]:
     """These posts, known or not."""
     for start in range(0, len(ids), _PAGE):
-        yield _posts(store.run("reading/fetch", 0, ids[start : start + _PAGE]))
+        yield _posts(shard.run("reading/fetch", 0, ids[start : start + _PAGE]))
 
 
 def _posts(parts: list[Any]) -> Posts:

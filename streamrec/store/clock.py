@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from streamrec.errors import InvalidArgument, StoreError
 from streamrec.events.validation import MILLISECONDS_FROM
 from streamrec.store.scripts import CLOCK_SLACK_SECONDS
-from streamrec.store.server.connection import redis_errors
 
 if TYPE_CHECKING:
     from streamrec.store.base import Store
@@ -51,7 +50,8 @@ class Clock:
         """The time by which to keep or delete."""
         if not self._is_replay:
             return self._held_back()
-        now = float(self._store.run("clock", self._reading(), {"token": self._token}))
+        told = self._reading(), {"token": self._token}
+        now = min(self._store.shards.each(lambda shard: float(shard.run("clock", *told))).values())
         self._told_at = time.monotonic()
         return now
 
@@ -62,8 +62,8 @@ class Clock:
     def leave(self) -> None:
         """Stop holding others back."""
         if self._told_at and self._token:
-            with suppress(StoreError), redis_errors():
-                self._store.redis.hdel(self._store.key("clocks"), self._token)
+            with suppress(StoreError):
+                self._store.shards.on_key("clocks", lambda redis, key: redis.hdel(key, self._token))
 
     def _held_back(self) -> float:
         return min(self._reading(), time.time() + self._server_lead + CLOCK_SLACK_SECONDS)

@@ -1,22 +1,34 @@
-"""What each kind of event hands to its effect in lua/kinds/."""
+"""What each kind of event hands to its effect in lua/kinds/, and on which shards."""
 
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 from operator import attrgetter, itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
+from streamrec.events.facts import Erasure, Kept
 from streamrec.events.kinds import Event, Post, PostDeleted, Preferences, Seen, UserErased, Vote
+from streamrec.events.precedence import precedence
 from streamrec.feed.describe import describe_post, describe_preferences
-from streamrec.store.base import Store
+from streamrec.store.base import KeyedHash
+from streamrec.store.shards.fleet import shard_number
 
-Effect = tuple[list[Any], int]
-"""The arguments of the effect, and its cost to Redis, in votes."""
+Input = Event | Kept | Erasure
 
 _CALL_BUDGET = 1_000  # about 10 ms of Redis
 _VOTE = struct.Struct("<db8s")  # a ledger entry, and its user's keyed hash
+
+
+class Effect(NamedTuple):
+    """The name and arguments of an effect, for its user's own shard and for the others."""
+
+    user_id: str | None
+    own: list[Any] | None
+    others: list[Any] | None = None
+    cost: int = 1
+    """To Redis, in votes."""
 
 
 class Votes(msgspec.Struct):
@@ -35,83 +47,130 @@ class Call(msgspec.Struct):
 
     effects: list[list[Any]] = []
     votes: Votes | None = None
+    batch: str = ""
+    number: int = 0
+    is_last: bool = False
+    secret: str = ""
     sent_at: float = 0.0
+    topic: str = ""
     offsets: list[tuple[str, int, int]] = []
     rejected: int = 0
     keeps_feeds: bool = True
 
 
-def _user(store: Store, user_id: str) -> list[Any]:
-    """A user's id and hash. Lua reads no binary type of msgpack, so the hash goes as a string."""
-    return [user_id, msgspec.Raw(b"\xa8" + store.hashed(user_id))]
+class Share(NamedTuple):
+    """One shard's part of a batch: effects with their costs, and votes."""
+
+    effects: list[tuple[list[Any], int]]
+    votes: list[Vote]
 
 
-def _post(store: Store, event: Post | PostDeleted) -> Effect:
+def _raw(user_hash: bytes) -> msgspec.Raw:
+    """Lua reads no binary type of msgpack, so a hash goes as a string."""
+    return msgspec.Raw(b"\xa8" + user_hash)
+
+
+def _post(hashed: KeyedHash, event: Post | PostDeleted) -> Iterator[Effect]:
     record = msgspec.json.encode(describe_post(event)).decode()
-    author = _user(store, event.author) if isinstance(event, Post) and event.author else []
-    return [event.post_id, record, *author], 3 + len(record) // 500
+    start, cost = ["post", event.post_id, record], 3 + len(record) // 500
+    if isinstance(event, Post) and (author := event.author):
+        user_hash = _raw(hashed(author))
+        yield Effect(author, [*start, author, user_hash], [*start, "", user_hash], cost)
+    else:
+        yield Effect(None, None, start, cost)
 
 
-def _preferences(store: Store, event: Preferences) -> Effect:
-    record = msgspec.json.encode(describe_preferences(event)).decode()
-    return [*_user(store, event.user_id), record], 1 + len(record) // 200
+def _preferences(hashed: KeyedHash, event: Preferences) -> Iterator[Effect]:
+    record, user = msgspec.json.encode(describe_preferences(event)).decode(), event.user_id
+    yield Effect(
+        user, ["preferences", user, _raw(hashed(user)), record], cost=1 + len(record) // 200
+    )
 
 
-def _seen(store: Store, event: Seen) -> Effect:
-    arguments = [*_user(store, event.user_id), event.timestamp, event.post_ids]
-    return arguments, 1 + len(event.post_ids) // 3
+def _seen(hashed: KeyedHash, event: Seen) -> Iterator[Effect]:
+    user, ids = event.user_id, event.post_ids
+    yield Effect(
+        user, ["seen", user, _raw(hashed(user)), event.timestamp, ids], cost=1 + len(ids) // 3
+    )
 
 
-def _erasure(store: Store, event: UserErased) -> Effect:
-    return [*_user(store, event.user_id), event.timestamp], 1
+def _user_erased(hashed: KeyedHash, event: UserErased) -> Iterator[Effect]:
+    user, ending = event.user_id, [_raw(hashed(event.user_id)), event.timestamp]
+    yield Effect(user, ["user_erased", user, *ending], ["erased", *ending])
 
 
-_EFFECTS: dict[type[Event], Callable[[Store, Any], Effect]] = {
+def _erasure(_: KeyedHash, fact: Erasure) -> Iterator[Effect]:
+    yield Effect(None, None, ["erased", _raw(fact.user_hash), fact.timestamp])
+
+
+def _kept(hashed: KeyedHash, kept: Kept) -> Iterator[Effect]:
+    event, kind = kept.event, kept.event.__struct_config__.tag
+    yield from _EFFECTS[type(event)](hashed, event)
+    user = event.user_id
+    yield Effect(user, ["kept", user, _raw(hashed(user)), kind, kept.key, *precedence(event)])
+
+
+_EFFECTS: dict[type[Input], Callable[[KeyedHash, Any], Iterable[Effect]]] = {
     Post: _post,
     PostDeleted: _post,
     Preferences: _preferences,
     Seen: _seen,
-    UserErased: _erasure,
+    UserErased: _user_erased,
+    Erasure: _erasure,
+    Kept: _kept,
 }
 
 
-def calls(
-    store: Store, events: Sequence[Event], now: float, *, with_marks: bool
-) -> Iterator[tuple[Call, bytes]]:
-    """At least one call, each too short to hold Redis up, with its packed votes.
-
-    Without marks, the voters enter `active` and `oldest` only with their next feed.
-    """
+def share_out(events: Sequence[Input], hashed: KeyedHash, shards: int) -> list[Share]:
+    """Each shard's part, in the order of their numbers."""
     votes = [event for event in events if type(event) is Vote]
     others = [event for event in events if type(event) is not Vote]
     if unknown := set(map(type, others)) - _EFFECTS.keys():
         raise TypeError(f"the store has no effect for {unknown.pop().__name__}")
-    call, cost = Call(), 0
+    shares = [Share([], votes if shards == 1 else []) for _ in range(shards)]
+    for vote in votes if shards > 1 else ():
+        shares[shard_number(vote.user_id, shards)].votes.append(vote)
     for event in others:
+        for user, own, elsewhere, cost in _EFFECTS[type(event)](hashed, event):
+            home = None if user is None else shard_number(user, shards)
+            for number, share in enumerate(shares):
+                if arguments := own if number == home else elsewhere:
+                    share.effects.append((arguments, cost))
+    return shares
+
+
+def calls(
+    share: Share, hashed: KeyedHash, live_seconds: float, marked_at: float | None
+) -> Iterator[tuple[Call, bytes]]:
+    """At least one call, each too short to hold Redis up, with its packed votes.
+
+    With no time to mark them at, the voters enter `active` and `oldest` only with their next feed.
+    """
+    call, cost = Call(), 0
+    for arguments, own_cost in share.effects:
         if cost >= _CALL_BUDGET:
             yield call, b""
             call, cost = Call(), 0
-        arguments, own_cost = _EFFECTS[type(event)](store, event)
-        call.effects.append([event.__struct_config__.tag, *arguments])
+        call.effects.append(arguments)
         cost += own_cost
     room = max(_CALL_BUDGET - cost, 1)
-    for part, packed in _vote_calls(store, votes, room, now if with_marks else None):
+    for part, packed in _vote_calls(share.votes, hashed, live_seconds, room, marked_at):
         call.votes = part
         yield call, packed
         call = Call()
-    if not votes:
+    if not share.votes:
         yield call, b""
 
 
 def _vote_calls(
-    store: Store, votes: list[Vote], room: int, now: float | None
+    votes: list[Vote], hashed: KeyedHash, live_seconds: float, room: int, now: float | None
 ) -> Iterator[tuple[Votes, bytes]]:
     """A user's marks go with their first vote. They take each vote's post to have been live."""
     moments = [] if now is None else [(vote.user_id, vote.timestamp or now) for vote in votes]
     moments.sort(key=itemgetter(1))
     last, first = dict(moments), dict(reversed(moments))
     votes.sort(key=attrgetter("post_id"))  # a tally and the hot sets move once for each run
-    hashes, live_seconds, pack = dict[str, bytes](), store.windows.live_seconds, _VOTE.pack
+    hashes, pack = dict[str, bytes](), _VOTE.pack
     cuts = [0, *range(room, len(votes), _CALL_BUDGET), len(votes)] if votes else []
     for start, end in pairwise(cuts):
         part, call = votes[start:end], Votes(has_marks=now is not None)
@@ -120,7 +179,7 @@ def _vote_calls(
             call.runs.append(len(list(run)))
         call.users = [vote.user_id for vote in part]
         for user in set(call.users).difference(hashes):
-            hashes[user] = store.hashed(user)
+            hashes[user] = hashed(user)
             if call.has_marks:
                 call.newest += repr(last[user]), user
                 call.oldest += str(int(first[user] - live_seconds) - 1), user

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from streamrec.errors import StoreUnavailable
 from streamrec.ranking.site.records import END
 from streamrec.store.base import Store
-from streamrec.store.server.connection import redis_errors
+from streamrec.store.shards.shard import Shard
 
 SLICE_ACTIONS = 400_000
 """About the most actions that a slice holds."""
@@ -28,26 +28,26 @@ class Context(NamedTuple):
 
 
 class Recent(NamedTuple):
-    """The histories of the users who were active last, in that order."""
+    """The histories of the users who were active last, in that order within each shard."""
 
     histories: bytes
     users: list[str]
     whole_after: float
-    """No one else has been active since this time. Infinite if too many feeds are due to tell."""
+    """No one else has been active since this time. Infinite if that cannot be told now."""
     latest: float
 
 
 def scan_history(store: Store, user_id: str, shorten: Callable[[bytes], bytes]) -> bytes:
     """A long ledger, shortened. Redis keeps that up to date for the next feeds, if it can."""
-    claim = {"user": user_id, "token": secrets.token_hex(8)}
+    shard, claim = store.shards.of(user_id), {"user": user_id, "token": secrets.token_hex(8)}
 
     def keep(*history: bytes) -> None:
         if not store.reads_only:
             with suppress(StoreUnavailable):
-                store.run("reading/keep_recent", 0, claim, *history)
+                shard.run("reading/keep_recent", 0, claim, *history)
 
     keep()
-    history = shorten(b"".join(text for _, _, text in _scan(store, [user_id], 2**62)))
+    history = shorten(b"".join(text for _, _, text in _scan(shard, [user_id], 2**62)))
     keep(history)
     return history
 
@@ -61,11 +61,36 @@ def read_recent(
     pause: Callable[[], None] = lambda: None,
 ) -> Recent:
     """A bounded slice of the ledger: about `most_entries`, or everyone active since a time."""
+    standings, count = store.shards.each(Shard.look), len(store.shards)
+    bounds = math.ceil(most_users / count), math.ceil(most_entries / count)
+    parts = [
+        _read_recent(
+            shard, _latest_users(shard, since, "kafka" in standing.meta), *bounds, since, pause
+        )
+        for shard, standing in standings.items()
+    ]
+    is_whole = count == 1 or sum(not s.unavailable for s in standings.values()) == count
+    return Recent(
+        b"".join(part.histories for part in parts),
+        [user for part in parts for user in part.users],
+        max(part.whole_after for part in parts) if is_whole else math.inf,
+        max(part.latest for part in parts),
+    )
+
+
+def _read_recent(
+    shard: Shard,
+    pages: Iterator[dict[str, float]],
+    most_users: int,
+    most_entries: int,
+    since: float,
+    pause: Callable[[], None],
+) -> Recent:
     users, parts, entries, latest = list[str](), [], 0, 0.0
-    for page in _latest_users(store, since):
+    for page in pages:
         names, finished = list(page)[: most_users - len(users)], 0
         latest = max([latest, *(time for time in page.values() if time < math.inf)])
-        for done, scanned, text in _scan(store, names, _MOST_ENTRIES_EACH):
+        for done, scanned, text in _scan(shard, names, _MOST_ENTRIES_EACH):
             parts.append(text)
             pause()
             finished, entries = done, entries + scanned
@@ -77,14 +102,14 @@ def read_recent(
     return Recent(b"".join(parts), users, since, latest)
 
 
-def _latest_users(store: Store, since: float) -> Iterator[dict[str, float]]:
+def _latest_users(shard: Shard, since: float, is_fed: bool) -> Iterator[dict[str, float]]:
     """Users by their last activity, in pages. From Kafka, that is unknown until their next feed."""
     met = set[bytes]()
-    for name in ("due", "leased", "active") if store.is_fed_by_kafka() else ("active",):
+    for name in ("due", "leased", "active") if is_fed else ("active",):
         for start in count(0, _USERS_PER_CALL):
-            with redis_errors():
-                found = store.redis.zrevrange(
-                    store.key(name), start, start + _USERS_PER_CALL - 1, withscores=True
+            with shard.using() as redis:
+                found = redis.zrevrange(
+                    shard.key(name), start, start + _USERS_PER_CALL - 1, withscores=True
                 )
             times = {user: time if name == "active" else math.inf for user, time in found}
             yield {
@@ -95,12 +120,12 @@ def _latest_users(store: Store, since: float) -> Iterator[dict[str, float]]:
                 break
 
 
-def _scan(store: Store, users: Sequence[str], most_each: int) -> Iterator[tuple[int, int, bytes]]:
+def _scan(shard: Shard, users: Sequence[str], most_each: int) -> Iterator[tuple[int, int, bytes]]:
     """Parts of the users' histories, each with the users finished so far and its own entries."""
     finished, cursor, of_one = 0, "0", 0
     while finished < len(users):
         page = {"users": users[finished : finished + _USERS_PER_CALL], "cursor": cursor}
-        done, next_cursor, entries, text = store.run("reading/ledgers", 0, page)
+        done, next_cursor, entries, text = shard.run("reading/ledgers", 0, page)
         finished, cursor, of_one = (
             finished + done,
             next_cursor.decode(),

@@ -1,6 +1,7 @@
 """From format 1 to format 2, in place and in short steps.
 
 Every process that opens the store helps, from the position in `meta`, so a kill loses only a step.
+Format 1 has one shard.
 """
 
 import io
@@ -21,6 +22,7 @@ from streamrec.feed import eligibility
 from streamrec.feed.describe import describe_preferences
 from streamrec.ranking.site.records import PostRecord
 from streamrec.store.scripts import source
+from streamrec.store.shards.shard import Shard
 
 if TYPE_CHECKING:
     from streamrec.store.base import Store
@@ -45,9 +47,10 @@ logger = logging.getLogger(__name__)
 
 def begin(store: "Store") -> None:
     """Shut the earlier release out. A command that only reads does not, while its workers run."""
-    meta = store.key("meta")
-    if store.reads_only and store.redis.hget(meta, "format") == b"1":
-        beats = map(msgspec.json.decode, store.redis.hvals(store.key("workers")))
+    shard = store.shards[0]
+    meta = shard.key("meta")
+    if store.reads_only and shard.redis.hget(meta, "format") == b"1":
+        beats = map(msgspec.json.decode, shard.redis.hvals(shard.key("workers")))
         if store.settings.redis_url and any(
             b["at"] > time.time() - _RUNNING_SECONDS for b in beats
         ):
@@ -55,19 +58,20 @@ def begin(store: "Store") -> None:
                 "workers of an earlier release use this store, and upgrading it would stop them. "
                 "Start a worker of this release first."
             )
-    keys = meta, store.key("erasing")
-    store.redis.eval(source("migration/begin"), 2, *keys, secrets.token_hex(8), "posts 0")
+    keys = meta, shard.key("erasing")
+    shard.redis.eval(source("migration/begin"), 2, *keys, secrets.token_hex(8), "posts 0")
 
 
 def finish(store: "Store") -> None:
     """Return once the store is in format 2."""
+    shard = store.shards[0]
     steps, logged_at, now = list(_STEPS), 0.0, store.clock.unshared()
-    while position := store.redis.hget(store.key("meta"), "migration"):
+    while position := shard.redis.hget(shard.key("meta"), "migration"):
         step, cursor = position.decode().split()
         if time.monotonic() > logged_at + 5:
-            logged_at, left = time.monotonic(), _posts_left(store)
+            logged_at, left = time.monotonic(), _posts_left(shard)
             logger.info("upgrading the store to format 2: at its %s, %d posts are left", step, left)
-        next_cursor, items, blob = _STEPS[step](store, int(cursor))
+        next_cursor, items, blob = _STEPS[step](shard, int(cursor))
         later = steps[steps.index(step) + 1 :]
         reached = f"{step} {next_cursor}" if next_cursor else f"{later[0]} 0" if later else ""
         while True:
@@ -75,26 +79,26 @@ def finish(store: "Store") -> None:
             part = items[: 1 + len(list(takewhile(_CALL_BYTES.__gt__, sizes)))]
             ends = reached if len(part) == len(items) else position.decode()
             call = {"step": step, "items": part, "from": position.decode(), "reached": ends}
-            if not (items := items[store.run("migration/step", now, call, blob) :]):
+            if not (items := items[shard.run("migration/step", now, call, blob) :]):
                 break
 
 
-def _read(store: "Store", keys: list[Any]) -> Iterator[bytes | None]:
+def _read(shard: Shard, keys: list[Any]) -> Iterator[bytes | None]:
     """A few at a time, as a record can be large."""
     for start in range(0, len(keys), 50):
-        yield from store.redis.mget(keys[start : start + 50])
+        yield from shard.redis.mget(keys[start : start + 50])
 
 
-def _posts_left(store: "Store") -> int:
+def _posts_left(shard: Shard) -> int:
     return max(
-        int(store.redis.zcard(store.key("history")) - store.redis.hlen(store.key("places"))), 0
+        int(shard.redis.zcard(shard.key("history")) - shard.redis.hlen(shard.key("places"))), 0
     )
 
 
-def _posts(store: "Store", cursor: int) -> Page:
-    cursor, found = store.redis.zscan(store.key("history"), cursor, count=300)
+def _posts(shard: Shard, cursor: int) -> Page:
+    cursor, found = shard.redis.zscan(shard.key("history"), cursor, count=300)
     ids = [post_id.decode() for post_id, _ in found]
-    records = _read(store, [store.key(f"post:{post_id}") for post_id in ids])
+    records = _read(shard, [shard.key(f"post:{post_id}") for post_id in ids])
     items = zip(ids, records, strict=True)
     return (
         cursor,
@@ -114,27 +118,27 @@ def _upgraded(post_id: str, stored: bytes) -> str:
     return msgspec.json.encode(record).decode()
 
 
-def _preferences(store: "Store", cursor: int) -> Page:
-    cursor, keys = store.redis.scan(cursor, store.key("prefs:*"), count=2_000)
+def _preferences(shard: Shard, cursor: int) -> Page:
+    cursor, keys = shard.redis.scan(cursor, shard.key("prefs:*"), count=2_000)
 
     def upgraded() -> Iterator[tuple[str, str]]:
-        for key, stored in zip(keys, _read(store, keys), strict=True):
+        for key, stored in zip(keys, _read(shard, keys), strict=True):
             if stored is None:  # another process has finished, and erased it since
                 continue
-            user = key.decode().removeprefix(store.key("prefs:"))
+            user = key.decode().removeprefix(shard.key("prefs:"))
             event = msgspec.convert(msgspec.json.decode(stored) | {"user_id": user}, Preferences)
             yield user, msgspec.json.encode(describe_preferences(event)).decode()
 
     return cursor, list(upgraded()), b""
 
 
-def _feeds(store: "Store", cursor: int) -> Page:
-    cursor, found = store.redis.zscan(store.key("active"), cursor, count=1_000)
+def _feeds(shard: Shard, cursor: int) -> Page:
+    cursor, found = shard.redis.zscan(shard.key("active"), cursor, count=1_000)
     return cursor, [(user.decode(), active_at) for user, active_at in found], b""
 
 
-def _weights(store: "Store", _: int) -> Page:
-    if not (stored := store.redis.hget(store.key("models"), "weights")):
+def _weights(shard: Shard, _: int) -> Page:
+    if not (stored := shard.redis.hget(shard.key("models"), "weights")):
         return 0, [], b""
     arrays, named = dict(np.load(io.BytesIO(stored))), io.BytesIO()
     np.savez(named, allow_pickle=False, **arrays | {"signals": _SIGNALS_OF_FORMAT_1.split()})

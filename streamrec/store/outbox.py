@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from streamrec.store.base import Store
+from streamrec.settings import Settings
 from streamrec.store.histories import Context
+from streamrec.store.shards.shard import Shard
 
 _SPARE_BATCH = 40  # small, so that a vote never waits long behind feeds that have merely aged
 
@@ -19,6 +20,8 @@ class Leased(NamedTuple):
     """Of what was last published."""
     is_erased: bool
     context: Context | None
+    run: str
+    """Of their shard."""
 
 
 class Refreshed(NamedTuple):
@@ -33,10 +36,12 @@ class Refreshed(NamedTuple):
 
 
 class Lease:
-    """Some users, whom no other process refreshes until they are released or the time is up."""
+    """Some users of a shard, whom no other process refreshes until their release or its time."""
 
-    def __init__(self, store: Store, now: float, limit: int, *, takes_aged: bool) -> None:
-        settings, self._store = store.settings, store
+    def __init__(
+        self, shard: Shard, settings: Settings, now: float, limit: int, *, takes_aged: bool
+    ) -> None:
+        self.shard = shard
         terms = {
             "limit": limit,
             "publishes": bool(settings.kafka),
@@ -44,14 +49,14 @@ class Lease:
             "lease_seconds": settings.lease_seconds,
             "refresh_seconds": settings.refresh_seconds,
         }
-        token, leased = store.run("outbox/lease", now, terms)
-        self._token, self.users = token.decode(), list[Leased]()
+        token, leased = shard.run("outbox/lease", now, terms)
+        self._token, self.users, run = token.decode(), list[Leased](), shard.server_run()
         for user, marked_at, context, published, is_erased in leased:
             version, _, digest = published.decode().partition(":")
             self.users.append(
                 Leased(
                     user.decode(), float(marked_at) if marked_at else None, int(version), digest,
-                    bool(is_erased), context and Context(*context),
+                    bool(is_erased), context and Context(*context), run,
                 )
             )  # fmt: skip
         self._ids = [user.user_id for user in self.users]
@@ -68,7 +73,7 @@ class Lease:
             for user, feed in zip(self.users, feeds, strict=True)
         ]
         claim = {"token": self._token, "users": self._ids, "feeds": states}
-        held = self._store.run("outbox/store_feeds", now, claim, *(feed.stored for feed in feeds))
+        held = self.shard.run("outbox/store_feeds", now, claim, *(feed.stored for feed in feeds))
         self._stored = [feed if holds else None for feed, holds in zip(feeds, held, strict=True)]
         return [
             (user.user_id.encode(), message)
@@ -90,4 +95,4 @@ class Lease:
             "feeds": states,
             "published": published or 0,
         }
-        self._store.run("outbox/release", now, claim)
+        self.shard.run("outbox/release", now, claim)

@@ -5,13 +5,14 @@ the key `read:<user>`, which never exists, and Redis announces that miss.
 """
 
 import time
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 
 import redis
 
 from streamrec.store.base import Store
-from streamrec.store.server.connection import redis_errors
+from streamrec.store.shards.shard import Shard
 
 _SETTING = "notify-keyspace-events"
 _MOST_AT_ONCE = 1_000
@@ -20,23 +21,43 @@ _TEST_SECONDS = 2
 
 
 class ReadListener:
-    """Collects the users whose stale feeds were read. It tests its hearing by a miss of its own."""
+    """Collects the users whose stale feeds were read, on every shard's primary."""
 
     def __init__(self, store: Store) -> None:
+        self._shards = store.shards
+        self._ears = {shard: _Ear(shard) for shard in store.shards}
+
+    @property
+    def problem(self) -> str | None:
+        """Why it hears nothing, if it does not."""
+        return next(filter(None, (ear.problem for ear in self._ears.values())), None)
+
+    def poll(self, now: float) -> bool:
+        """Note the reads since the last call, without waiting. Return whether more may be left."""
+        return any(self._shards.each(lambda shard: self._ears[shard].poll(now)).values())
+
+    def close(self) -> None:
+        """Stop listening."""
+        for ear in self._ears.values():
+            ear.subscription.close()
+
+
+class _Ear:
+    """It tests its hearing by a miss of its own."""
+
+    def __init__(self, shard: Shard) -> None:
         self.problem: str | None = None
-        self._store = store
-        self._subscription = store.redis.pubsub()
+        self._shard, self.subscription = shard, shard.redis.pubsub()
         self._listening_to = ""
         self._tested_at, self._has_heard = 0.0, True
 
     def poll(self, now: float) -> bool:
-        """Note the reads since the last call, without waiting. Return whether more may be left."""
         users, message = set[str](), None
-        with redis_errors():
-            if self._listening_to != self._store.server_run():
+        with self._shard.using():
+            if self._listening_to != self._shard.server_run():
                 self._subscribe()
             for _ in range(_MOST_AT_ONCE):
-                if not (message := self._subscription.get_message()):
+                if not (message := self.subscription.get_message()):
                     break
                 if message["type"] == "pmessage":
                     users.add(message["channel"].partition(b":read:")[2].decode(errors="replace"))
@@ -45,12 +66,8 @@ class ReadListener:
             if time.monotonic() > self._tested_at + _TEST_SECONDS:
                 self._test()
         if users := users - {""}:
-            note_reads(self._store, users, now, _ECHO_SECONDS)
+            _note(self._shard, users, now, _ECHO_SECONDS)
         return message is not None
-
-    def close(self) -> None:
-        """Stop listening."""
-        self._subscription.close()
 
     def _test(self) -> None:
         if not self._has_heard and not self._ask_for_misses():
@@ -58,26 +75,35 @@ class ReadListener:
                 "reading a stale feed does not get it refreshed, as Redis announces no key misses "
                 f"and does not allow CONFIG: add Km to its {_SETTING}"
             )
-        self._store.redis.get(self._store.key("read:"))
+        if not self._has_heard:
+            self._subscribe()  # the slot may have left the node that it listens to
+        self._shard.redis.get(self._shard.key("read:"))
         self._tested_at, self._has_heard = time.monotonic(), False
 
     def _ask_for_misses(self) -> bool:
         with suppress(redis.ResponseError):
-            flags = self._store.redis.config_get(_SETTING).get(_SETTING, "")
+            flags = self._shard.redis.config_get(_SETTING).get(_SETTING, "")
             if not {"K", "m"} <= set(flags):
-                self._store.redis.config_set(_SETTING, f"{flags}Km")
+                self._shard.redis.config_set(_SETTING, f"{flags}Km")
             return True
         return False
 
     def _subscribe(self) -> None:
         self._ask_for_misses()
-        self._subscription.reset()
-        database = self._store.redis.connection_pool.connection_kwargs.get("db", 0)
-        self._subscription.psubscribe(f"__keyspace@{database}__:{self._store.key('read:*')}")
-        self._subscription.get_message(timeout=1)  # its confirmation, so that no test is missed
-        self._listening_to, self._has_heard = self._store.server_run(), True
+        self.subscription.reset()
+        database = self._shard.redis.connection_pool.connection_kwargs.get("db", 0)
+        self.subscription.psubscribe(f"__keyspace@{database}__:{self._shard.key('read:*')}")
+        self.subscription.get_message(timeout=1)  # its confirmation, so that no test is missed
+        self._listening_to, self._has_heard = self._shard.server_run(), True
 
 
 def note_reads(store: Store, users: Iterable[str], now: float, stale_seconds: float) -> None:
     """Count users as active, and make their stored feeds due if they are this old."""
-    store.run("outbox/note_reads", now, {"users": list(users), "stale_seconds": stale_seconds})
+    by_shard = defaultdict[Shard, list[str]](list)
+    for user in users:
+        by_shard[store.shards.of(user)].append(user)
+    store.shards.attempt(lambda shard: _note(shard, by_shard[shard], now, stale_seconds), by_shard)
+
+
+def _note(shard: Shard, users: Iterable[str], now: float, stale_seconds: float) -> None:
+    shard.run("outbox/note_reads", now, {"users": list(users), "stale_seconds": stale_seconds})

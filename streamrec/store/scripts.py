@@ -5,6 +5,7 @@ import re
 from functools import cache
 from pathlib import Path
 
+from streamrec.events.facts import LASTING_KINDS
 from streamrec.events.kinds import DAY_SECONDS
 from streamrec.events.precedence import VOTE_TIES
 from streamrec.feed import policy
@@ -32,6 +33,7 @@ _SHARED = {
     "vote_ties": "{" + ", ".join(f"[{value}] = {tie}" for value, tie in VOTE_TIES.items()) + "}",
     "voted": json.dumps(records.VOTED),
     "wrote": json.dumps(records.WROTE),
+    "lasting": "{" + ", ".join(f"'{k.__struct_config__.tag}'" for k in LASTING_KINDS) + "}",
     "wrote_value": records.WROTE_VALUE,
     "half_lives": "{" + ", ".join(map(str, records.HALF_LIVES_SECONDS)) + "}",
     "link_length": records.LINK_LENGTH,

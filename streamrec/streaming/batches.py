@@ -2,22 +2,29 @@
 
 import asyncio
 import base64
-from collections.abc import Awaitable, Callable, Sequence
+import logging
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 import msgspec
 
-from streamrec.events.kinds import Event
+from streamrec.events.facts import FACTS, LASTING_KINDS, Erasure, Fact, Kept, decode_fact
 from streamrec.events.validation import Rejection, decode_message
-from streamrec.pipeline.ingest import Offsets
+from streamrec.pipeline.ingest import Place
+from streamrec.store.effects import Input
+from streamrec.store.shards.shard import Shard
 
 _MOST_KEPT_BYTES = 100_000
+
+logger = logging.getLogger(__name__)
 
 
 class Message(Protocol):
     """The part of Kafka's record that is used."""
 
+    @property
+    def key(self) -> bytes | None: ...
     @property
     def value(self) -> bytes | None: ...
     @property
@@ -35,40 +42,61 @@ class LocalMessage(NamedTuple):
     timestamp: float
     partition: int = 0
     offset: int = 0
+    key: bytes | None = None
 
 
 @dataclass
 class Batch:
-    """One fetch from one topic, named without its prefix. `done` ends when it has been applied."""
+    """One fetch from one topic, named without its prefix.
+
+    `done` ends when it has been applied, with the shards that were behind it.
+    """
 
     topic: str
     messages: Sequence[Message]
-    offsets: Offsets = field(default_factory=dict)
-    done: asyncio.Future[None] = field(default_factory=asyncio.Future)
+    place: Place | None = None
+    done: asyncio.Future[set[Shard]] = field(default_factory=asyncio.Future)
 
 
-Submit = Callable[[Batch], Awaitable[None]]
+Submit = Callable[[Batch], Awaitable[set[Shard]]]
 
 
 class Decoded(NamedTuple):
     """A batch's valid events, and the rest with their messages."""
 
-    events: list[Event]
+    events: list[Input]
     rejected: list[tuple[Message, Rejection]]
 
 
-def decode(batch: Batch, now: float) -> Decoded:
+def decode(topic: str, messages: Sequence[Message], now: float) -> Decoded:
     """Validate each message. 'The future' begins at its own time, so a replay judges alike."""
     decoded = Decoded([], [])
-    for message in batch.messages:
+    if topic == FACTS:
+        for key, fact in read_facts(messages):
+            if isinstance(fact, LASTING_KINDS):
+                decoded.events.append(Kept(key, fact))
+            elif isinstance(fact, Erasure):
+                decoded.events.append(fact)
+        return decoded
+    for message in messages:
         sent_at = message.timestamp / 1_000
         events, rejected = decode_message(
-            message.value, batch.topic, sent_at if 0 < sent_at < now else now
+            message.value, topic, sent_at if 0 < sent_at < now else now
         )
         decoded.events.extend(events)
         if rejected:
             decoded.rejected.extend((message, rejection) for rejection in rejected)
     return decoded
+
+
+def read_facts(messages: Sequence[Message]) -> Iterator[tuple[str, Fact]]:
+    """The facts with their keys. Only workers write them, so another record gets no dead letter."""
+    for message in messages:
+        if message.key and message.value:
+            try:
+                yield message.key.decode(), decode_fact(message.value)
+            except (msgspec.DecodeError, UnicodeError):
+                logger.warning("the record at offset %d of the facts is not one", message.offset)
 
 
 def dead_letter(topic: str, message: Message, rejection: Rejection) -> bytes:

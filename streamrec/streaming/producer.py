@@ -13,8 +13,8 @@ from streamrec.errors import LogError
 from streamrec.events.kinds import KINDS_BY_TOPIC, Event, key_of
 from streamrec.events.validation import Rejection, validate
 from streamrec.settings import Settings
-from streamrec.streaming.cluster.connection import METADATA_AGE_MS, client_options
-from streamrec.streaming.cluster.topics import offer_topics
+from streamrec.streaming.broker.connection import METADATA_AGE_MS, client_options
+from streamrec.streaming.broker.topics import offer_topics
 from streamrec.streaming.loop_thread import LoopThread
 
 Record = tuple[str, bytes | None, bytes | None]

@@ -1,32 +1,37 @@
-"""Fills the agents' channels from Kafka. Redis's offsets are the true ones."""
+"""Fills the agents' channels from Kafka. Redis's offsets are the true ones.
+
+One lane follows the shards that are furthest on. A shard that has been down, has lost writes or was
+emptied is brought up to it by a second lane, so that the others never wait.
+"""
 
 import asyncio
 import logging
-import time
-from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRebalanceListener, TopicPartition
-from aiokafka.errors import KafkaError, NoOffsetForPartitionError
+from aiokafka.errors import KafkaError
 
-from streamrec.errors import LogError, StoreUnavailable
-from streamrec.events.kinds import KINDS_BY_TOPIC
-from streamrec.pipeline.expire import make_room
-from streamrec.pipeline.ingest import NO_OFFSET, Rewound
+from streamrec.errors import StoreUnavailable
+from streamrec.events.facts import FACTS, READ_TOPICS
+from streamrec.pipeline.expire import make_room, most_pending
 from streamrec.store import Store, progress
-from streamrec.streaming.audit import Audit, MissingRecords, offset_name
-from streamrec.streaming.batches import Batch, Submit
-from streamrec.streaming.cluster.connection import METADATA_AGE_MS, client_options
-from streamrec.streaming.cluster.topics import ensure_topics
+from streamrec.store.shards.shard import Shard, Standing
+from streamrec.streaming.audit import Audit, offset_name
+from streamrec.streaming.batches import Submit
+from streamrec.streaming.broker.assignors import assignors
+from streamrec.streaming.broker.connection import METADATA_AGE_MS, client_options
+from streamrec.streaming.broker.topics import ensure_topics
+from streamrec.streaming.facts import Facts
+from streamrec.streaming.lane import Lane
 from streamrec.streaming.producer import start_producer
 
-_FETCH_MESSAGES = 160_000  # the more, the fewer times Redis touches each post and user
-_FIRST_FETCH_MESSAGES = 10_000  # of a backlog: Redis idles while these are decoded
-_BEHIND_MESSAGES = 2_000
-_ROUND_SECONDS = (0.015, 0.06)  # a trickle of votes shares the fixed cost of a round
 _CLOSE_SECONDS = 1.5
+_LOOK_SECONDS = 0.1
+_NEAR_MESSAGES = 10_000
+
+Progress = dict[Shard, Standing]
 
 logger = logging.getLogger(__name__)
 
@@ -35,163 +40,134 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
     """One member of the workers' consumer group."""
 
     def __init__(
-        self, store: Store, consumer: AIOKafkaConsumer, producer: AIOKafkaProducer, audit: Audit
+        self,
+        store: Store,
+        consumers: list[AIOKafkaConsumer],
+        producer: AIOKafkaProducer,
+        audit: Audit,
     ) -> None:
-        self.producer = producer
-        self.lag = 0
-        self.lease_seconds = 0.0
-        """How long the last lease of feeds took. Votes need not be applied more often."""
-        self._in_flight = 0
-        self._posts_due: tuple[dict[TopicPartition, int], str] | None = None
-        """The ends of the posts topic a moment ago, and the last pending vote's arrival by then."""
-        self._votes_must_wait = False
-        self._store, self._consumer, self._audit = store, consumer, audit
-        self._topics = {store.settings.topic(name): name for name in KINDS_BY_TOPIC}
-        self._reached: dict[TopicPartition, int] = {}
-        self._must_seek = self._is_rebalancing = True
-        consumer.subscribe(list(self._topics), listener=self)
+        self.producer, self.audit, self.lag = producer, audit, 0
+        topics = {store.settings.topic(name): name for name in READ_TOPICS}
+        self._lanes = [Lane(consumer, topics) for consumer in consumers]
+        self.lane = self._lanes[0]
+        self._store, self._topics, self._is_rebalancing = store, topics, True
+        self._posts_due: tuple[dict[TopicPartition, int], Progress] | None = None
+        """The ends of the posts topic a moment ago, and the shards just before that."""
+        self._overfull, self._noticed = set[Shard](), set[Shard]()
+        self.lane.consumer.subscribe(list(topics), listener=self)
 
     @property
-    def is_behind(self) -> bool:
-        """Whether a backlog is being applied."""
-        return self._in_flight >= _BEHIND_MESSAGES
+    def keeps_house(self) -> bool:
+        """Whether this is the one worker of its store that looks after the topics."""
+        partition = TopicPartition(self._store.settings.topic(FACTS), 0)
+        return partition in self.lane.consumer.assignment()
 
     def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         """A batch in flight may finish or fail: the store's offsets fence it either way."""
-        self._must_seek = self._is_rebalancing = True
+        self._is_rebalancing = True
+        self._seek_again()
 
     def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
-        self._must_seek, self._is_rebalancing = True, False
+        self._is_rebalancing = False
+        self._seek_again()
 
     async def run(self, submit: Submit, alive: Callable[[], None]) -> None:
-        """Apply the log until cancelled. After any passing failure, start again from Redis."""
-        while True:
-            try:
-                await self._seek()
-                await self._pump(submit, alive)
-            except MissingRecords:
-                raise
-            except (NoOffsetForPartitionError, Rewound) as error:
-                logger.debug("seeking to the store's offsets: %s", error)
-            except (StoreUnavailable, LogError, KafkaError) as error:
-                logger.warning("%s; trying again from the store's offsets", error or repr(error))
-                await asyncio.sleep(0.5)
+        """Apply the log until cancelled."""
+        await self.lane.run(self._seek, submit, alive)
+
+    async def catch_up(self, submit: Submit) -> None:
+        """Feed the shards that `run` has left behind, until cancelled."""
+        await self._lanes[1].run(self._seek_behind, submit, lambda: None)
 
     async def measure(self) -> None:
         """Update the lag, and commit the store's offsets to Kafka for the usual lag tools."""
-        if await self._audit.find_new_topics():
-            self._must_seek = True
-        pending, arrival = await asyncio.to_thread(progress.read_pending, self._store)
-        ends = await self._audit.ends()
-        stored = await asyncio.to_thread(progress.read_offsets, self._store)
-        self.lag = sum(max(end - stored.get(offset_name(p), 0), 0) for p, end in ends.items())
-        await self._limit_pending(pending, arrival, ends, stored)
-        mine = {p: stored.get(offset_name(p), 0) for p in self._consumer.assignment()}
+        store = self._store
+        if await self.audit.find_new_topics():
+            self._seek_again()
+        for shard in await asyncio.to_thread(progress.finish_rebuild, store):
+            logger.info("%s has been rebuilt from Kafka", shard)
+        before, ends = await self._progress(), await self.audit.ends()
+        shards = await self._progress()
+        lowest = {p: min(_offset(standing, p) for standing in shards.values()) for p in ends}
+        self.lag = sum(max(end - lowest[partition], 0) for partition, end in ends.items())
+        await self._limit_pending(before, ends, shards)
+        for lane in self._lanes:
+            self._hold_back(lane, shards)
+        if self.lane.left_behind != self._noticed and len(self._lanes) > 1:
+            self._lanes[1].must_seek = True
+        mine = {p: lowest.get(p, 0) for p in self.lane.consumer.assignment()}
         # A commit during a rebalance fails once that has ended, and so starts the next, for ever.
         if mine and not self._is_rebalancing:
             with suppress(KafkaError):  # the next commit will do
-                await self._consumer.commit(mine)
-        if await asyncio.to_thread(progress.finish_rebuild, self._store, time.time()):
-            logger.info("Redis has been rebuilt from Kafka")
+                await self.lane.consumer.commit(mine)
 
     async def _limit_pending(
-        self, pending: int, arrival: str, ends: dict[TopicPartition, int], stored: dict[str, int]
+        self, before: Progress, ends: dict[TopicPartition, int], shards: Progress
     ) -> None:
         """A vote gives way only once the posts sent before it are in. Until then, votes wait."""
-        now_due = {p: end for p, end in ends.items() if self._topics[p.topic] == "posts"}, arrival
-        is_over, self._votes_must_wait = pending > self._store.settings.max_pending_votes, False
-        for post_ends, arrived_by in filter(None, (now_due, self._posts_due)):
-            if all(stored.get(offset_name(p), 0) >= end for p, end in post_ends.items()):
-                if is_over:
-                    await asyncio.to_thread(make_room, self._store, 0, arrived_by)
-                break
+        now_due = {p: end for p, end in ends.items() if self._topics[p.topic] == "posts"}, before
+        overfull = {
+            s for s in shards if shards[s].count("pending_votes") > most_pending(self._store)
+        }
+        for post_ends, then in filter(None, (now_due, self._posts_due)):
+            for shard in overfull & then.keys():
+                if all(_offset(shards[shard], p) >= end for p, end in post_ends.items()):
+                    arrived_by = str(then[shard].count("arrival"))
+                    await asyncio.to_thread(make_room, self._store, shard, 0, arrived_by)
+                    overfull.remove(shard)
+        self._overfull, self._posts_due = overfull, now_due
+
+    def _hold_back(self, lane: Lane, shards: Progress) -> None:
+        fed = shards.keys() & lane.shards if lane.shards else shards.keys() - lane.left_behind
+        if fed and all(shards[shard].meta.get("awaits") == FACTS for shard in fed):
+            lane.held_back = set(READ_TOPICS) - {FACTS}
         else:
-            self._votes_must_wait = is_over
-        self._posts_due = now_due
+            lane.held_back = {"votes"} if fed & self._overfull else set()
 
     async def _seek(self) -> None:
-        await asyncio.to_thread(self._store.prepare)
-        await self._audit.reconcile(accept_gaps=False)
-        stored = await asyncio.to_thread(progress.read_offsets, self._store)
-        self._must_seek = False
-        self._reached = {
-            p: stored.get(offset_name(p), NO_OFFSET) for p in self._consumer.assignment()
-        }
-        for partition, offset in self._reached.items():
-            self._consumer.seek(partition, max(offset, 0))
+        await self.audit.reconcile(accept_gaps=False)
+        shards = await self._progress()
+        first = max(shards.values(), key=lambda s: ("awaits" not in s.meta, self._applied(s)))
+        self.lane.seek(first.offsets)
+        self._hold_back(self.lane, shards)
 
-    async def _pump(self, submit: Submit, alive: Callable[[], None]) -> None:
-        """Fetch the next round while the last is applied. Return when a seek is needed."""
-        rounds = deque[asyncio.Future[Any]]()
-        checked_at = time.monotonic()
-        try:
-            while not self._must_seek:
-                started = time.monotonic()
-                fetched, round_seconds = await self._fetch()
-                while rounds and (len(rounds) > 1 or rounds[0].done()):
-                    await _settled(rounds[0])
-                    rounds.popleft()
-                    alive()
-                if self._must_seek:
-                    return
-                if started > checked_at + 1:
-                    checked_at = started
-                    for partition in self._reached.keys() - fetched.keys():
-                        fetched[partition] = []
-                batches = await self._batches(fetched)
-                fetched.clear()
-                self._in_flight += sum(len(batch.messages) for batch in batches)
-                applying = (self._apply(submit, batch) for batch in batches)
-                rounds.append(asyncio.gather(*applying, return_exceptions=True))
-                await asyncio.sleep(max(started + round_seconds - time.monotonic(), 0))
-        finally:
-            if rounds:
-                await asyncio.wait(rounds)
+    async def _seek_behind(self) -> None:
+        """Wait for shards that are behind. Those that lack least go first."""
+        lane = self._lanes[1]
+        lane.consumer.assign([])
+        while True:
+            self._noticed = self.lane.left_behind
+            if self._noticed and self._noticed & (await self._progress()).keys():
+                await self.audit.reconcile(accept_gaps=False)
+                shards = await self._progress()
+                if behind := {s: self._applied(shards[s]) for s in self._noticed & shards.keys()}:
+                    break
+            await asyncio.sleep(1 if self._noticed else _LOOK_SECONDS)
+        least_lack = max(map(self._applied, shards.values())) - max(behind.values())
+        near = max(behind.values()) - least_lack - _NEAR_MESSAGES
+        lane.shards = [shard for shard, applied in behind.items() if applied >= near]
+        partitions = list(self.lane.consumer.assignment())
+        lane.consumer.assign(partitions)
+        lane.seek(
+            {offset_name(p): min(_offset(shards[s], p) for s in lane.shards) for p in partitions}
+        )
+        self._hold_back(lane, shards)
 
-    async def _fetch(self) -> tuple[dict[TopicPartition, list[Any]], float]:
-        """The next records, and the least time that their round should take."""
-        consumer, (shortest, longest) = self._consumer, _ROUND_SECONDS
-        consumer.resume(*consumer.paused())
-        if self._votes_must_wait:
-            consumer.pause(*(p for p in consumer.assignment() if self._topics[p.topic] == "votes"))
-        most = min(_FIRST_FETCH_MESSAGES + 2 * self._in_flight, _FETCH_MESSAGES)
-        fetched = await consumer.getmany(timeout_ms=200, max_records=most)
-        if self.is_behind or not 0 < sum(map(len, fetched.values())) < _BEHIND_MESSAGES:
-            return fetched, 0
-        consumer.pause(*consumer.assignment())  # what it fetched ahead would be a round old
-        return fetched, min(max(self.lease_seconds, shortest), longest)
+    def _seek_again(self) -> None:
+        for lane in self._lanes:
+            lane.must_seek = True
 
-    async def _apply(self, submit: Submit, batch: Batch) -> None:
-        count = len(batch.messages)
-        try:
-            await submit(batch)
-        finally:
-            self._in_flight -= count
+    def _applied(self, standing: Standing) -> int:
+        return sum(_offset(standing, partition) for partition in self.lane.consumer.assignment())
 
-    async def _batches(self, fetched: dict[TopicPartition, list[Any]]) -> list[Batch]:
-        """An idle partition's empty batch notices a rewind, and steps over transaction markers."""
-        messages: dict[str, list[Any]] = {}
-        offsets: dict[str, dict[str, tuple[int, int]]] = {}
-        for partition, records in fetched.items():
-            if self._must_seek:
-                break
-            reached = (
-                records[-1].offset + 1 if records else await self._consumer.position(partition)
-            )
-            topic = self._topics[partition.topic]
-            messages.setdefault(topic, []).extend(records)
-            offsets.setdefault(topic, {})[offset_name(partition)] = (
-                self._reached[partition],
-                reached,
-            )
-            self._reached[partition] = reached
-        return [] if self._must_seek else [Batch(t, messages[t], offsets[t]) for t in messages]
+    async def _progress(self) -> Progress:
+        if shards := await asyncio.to_thread(progress.read_progress, self._store):
+            return shards
+        raise StoreUnavailable("no shard that answers can go on from what Kafka holds")
 
 
-async def _settled(applying: asyncio.Future[Any]) -> None:
-    for result in await asyncio.shield(applying):
-        if isinstance(result, BaseException):
-            raise result
+def _offset(standing: Standing, partition: TopicPartition) -> int:
+    return standing.offsets.get(offset_name(partition), 0)
 
 
 @asynccontextmanager
@@ -202,6 +178,13 @@ async def open_source(store: Store, *, accept_gaps: bool) -> AsyncIterator[Kafka
     options = client_options(settings) | {
         "enable_auto_commit": False,
         "metadata_max_age_ms": METADATA_AGE_MS,
+    }
+    fetching = options | {
+        "isolation_level": "read_committed",
+        "auto_offset_reset": "none",
+        "fetch_max_bytes": 20_000_000,
+        "fetch_max_wait_ms": 200,
+        "max_partition_fetch_bytes": 3_000_000,
     }
 
     async def close(client: Any) -> None:
@@ -214,20 +197,19 @@ async def open_source(store: Store, *, accept_gaps: bool) -> AsyncIterator[Kafka
         probe = AIOKafkaConsumer(**options)
         closing.push_async_callback(close, probe)
         await probe.start()
-        audit = Audit(store, probe, producer)
+        audit = Audit(store, probe, producer, Facts(store, producer))
         await audit.reconcile(accept_gaps=accept_gaps)
-        consumer = AIOKafkaConsumer(
-            **options,
-            isolation_level="read_committed",
+        member = AIOKafkaConsumer(
+            **fetching,
             group_id=settings.topic("workers"),
-            auto_offset_reset="none",
+            partition_assignment_strategy=assignors(lambda: store.identity["site"]),
             session_timeout_ms=max(round(settings.lease_seconds * 1_000), 6_000),
             heartbeat_interval_ms=1_000,
-            fetch_max_bytes=20_000_000,
-            fetch_max_wait_ms=200,
-            max_partition_fetch_bytes=3_000_000,
         )
-        closing.push_async_callback(close, consumer)
-        source = KafkaSource(store, consumer, producer, audit)
-        await consumer.start()
+        consumers = [member, AIOKafkaConsumer(**fetching)] if len(store.shards) > 1 else [member]
+        for consumer in consumers:
+            closing.push_async_callback(close, consumer)
+        source = KafkaSource(store, consumers, producer, audit)
+        for consumer in consumers:
+            await consumer.start()
         yield source

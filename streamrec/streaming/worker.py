@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
+import math
 import os
 import socket
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
@@ -15,16 +16,19 @@ from typing import Any, TypeVar
 from prometheus_client import CollectorRegistry
 
 from streamrec.errors import StoreError
-from streamrec.events.kinds import KINDS_BY_TOPIC
+from streamrec.events.facts import READ_TOPICS
 from streamrec.monitoring.health import STALL_SECONDS, Health
 from streamrec.monitoring.status import beat, sign_off
-from streamrec.pipeline.ingest import ingest
+from streamrec.pipeline.ingest import ingest, ingest_from_log
 from streamrec.pipeline.jobs import Pipeline
 from streamrec.pipeline.refresh import refresh
 from streamrec.pipeline.warm_up import warm_up
+from streamrec.store.shards.shard import Shard
 from streamrec.streaming.app import App
 from streamrec.streaming.batches import Batch, dead_letter, decode
-from streamrec.streaming.producer import publish
+from streamrec.streaming.broker.compaction import roll_idle_partitions
+from streamrec.streaming.facts import SOURCES
+from streamrec.streaming.producer import Record, publish
 from streamrec.streaming.source import KafkaSource, open_source
 
 Result = TypeVar("Result")
@@ -35,6 +39,8 @@ _FEEDS_PER_LEASE = 50
 _FEEDS_PER_LATE_LEASE = 200  # cheaper for each feed, which matters more once they are late
 _LATE_SECONDS = 0.5
 _IDLE_SECONDS = 0.05
+_CATCHING_UP = "catching up"
+_HOUSEKEEPING_SECONDS = 5
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +55,7 @@ class Worker:
         self._pipeline, self._store = pipeline, pipeline.store
         pipeline.mirror.on_progress = self.health.note_loading
         self._source: KafkaSource | None = None
-        self._threads = ThreadPoolExecutor(16, "streamrec")
+        self._threads = ThreadPoolExecutor(24, "streamrec")
         self._last_commits: dict[str, Event] = {}
         self._lease_size, self._nudges, self._refreshers = _FEEDS_PER_LEASE, 0, 0
 
@@ -75,15 +81,15 @@ class Worker:
             except ExceptionGroup as errors:
                 raise errors.exceptions[0] from None
 
-    async def submit(self, batch: Batch) -> None:
-        """Hand a batch to its topic's agent, and wait until it has been applied."""
-        await self._agents[batch.topic](batch)
-        await batch.done
+    async def submit(self, batch: Batch) -> set[Shard]:
+        """Hand a batch to its agent. Once it is applied, return the shards that were behind it."""
+        await self._agents[_agent_of(batch)](batch)
+        return await batch.done
 
     def _build_app(self) -> App:
         app, health = App(self._store.settings.prefix, self.health), self.health
         # An agent decodes one batch while Redis applies the last.
-        self._agents = {topic: app.add_agent(topic, self._apply, 2) for topic in KINDS_BY_TOPIC}
+        self._agents = {n: app.add_agent(n, self._apply, 2) for n in (*READ_TOPICS, _CATCHING_UP)}
         self._refreshing = app.add_agent("feeds", self._refresh, _REFRESHERS)
         health.expect(_REFRESHING, _REFRESH_PATIENCE_SECONDS)
         app.add_timer("looking for due feeds", self._nudge, _IDLE_SECONDS, STALL_SECONDS)
@@ -94,16 +100,25 @@ class Worker:
             health.expect("consuming")
             app.add_timer("measuring lag", source.measure, 1, STALL_SECONDS)
             app.add_task(partial(source.run, self.submit, partial(health.expect, "consuming")))
-
+            if len(self._store.shards) > 1:
+                app.add_task(partial(source.catch_up, self.submit))
+            facts, settings = source.audit.facts, self._store.settings
+            roll = partial(roll_idle_partitions, settings, source.audit.probe, source.producer)
+            for name, chore, seconds in (
+                ("taking out spent facts", facts.bury, 1),
+                ("upgrading the users topic", facts.upgrade, 1),
+                ("closing idle segments", roll, _HOUSEKEEPING_SECONDS),
+            ):
+                app.add_timer(name, partial(_if_keeping_house, source, chore), seconds, math.inf)
         return app
 
     async def _apply(self, batch: Batch) -> None:
         """The batch's sender decides between trying again and stopping."""
-        previous = self._last_commits.get(batch.topic)
-        ended = self._last_commits[batch.topic] = Event()
+        previous = self._last_commits.get(_agent_of(batch))
+        ended = self._last_commits[_agent_of(batch)] = Event()
         has_messages = bool(batch.messages)
         try:
-            await self._in_thread(self._commit, batch, previous)
+            behind = await self._in_thread(self._commit, batch, previous)
         except Exception as error:
             if not batch.done.done():
                 batch.done.set_exception(error)
@@ -111,27 +126,33 @@ class Worker:
         finally:
             ended.set()
         if not batch.done.done():
-            batch.done.set_result(None)
+            batch.done.set_result(behind)
         if has_messages:
             await self._nudge()
 
-    def _commit(self, batch: Batch, previous: Event | None) -> None:
-        """The order of a commit: dead letters first, then events, with the offsets last."""
-        settings = self._store.settings
-        events, rejected = decode(batch, self._store.clock.for_validating())
+    def _commit(self, batch: Batch, previous: Event | None) -> set[Shard]:
+        """The order of a commit: dead letters and facts first, then events, and the offsets."""
+        store, place, topic = self._store, batch.place, self._store.settings.topic(batch.topic)
+        events, rejected = decode(batch.topic, batch.messages, store.clock.for_validating())
         if rejected:
-            topic, reason = settings.topic(batch.topic), rejected[0][1].reason
-            logger.warning("%s: %d rejected, the first: %s", topic, len(rejected), reason)
+            logger.warning(
+                "%s: %d rejected, the first: %s", topic, len(rejected), rejected[0][1].reason
+            )
             self._publish("dead-letters", [(None, dead_letter(topic, *each)) for each in rejected])
         sent_at = min([time.time(), *(message.timestamp / 1_000 for message in batch.messages[:1])])
         batch.messages = ()  # they take several times the room of their events
-        ingest(
-            self._store,
-            events,
-            rejected=len(rejected),
-            offsets=batch.offsets,
-            sent_at=sent_at,
-            await_turn=previous.wait if previous else lambda: None,
+        await_turn = previous.wait if previous else lambda: None
+        if not (place and self._source):
+            await_turn()
+            ingest(store, events, rejected=len(rejected), sent_at=sent_at)
+            return set()
+        if batch.topic in SOURCES:
+            reached = {name: end for name, (start, end) in place.offsets.items() if end > start}
+            self._write(self._source.audit.facts.records(events, reached, store.identity["site"]))
+        if batch.topic == "votes" and not place.shards:
+            self._pipeline.lateness_seconds = (time.time() - sent_at) * self._is_behind()
+        return ingest_from_log(
+            store, events, place, rejected=len(rejected), sent_at=sent_at, await_turn=await_turn
         )
 
     async def _nudge(self, count: int = 1) -> None:
@@ -164,7 +185,7 @@ class Worker:
         self._lease_size = _FEEDS_PER_LATE_LEASE if is_late else _FEEDS_PER_LEASE
         seconds = time.monotonic() - started
         if users and self._source:
-            self._source.lease_seconds = seconds
+            self._source.lane.lease_seconds = seconds
         pause_seconds = min(10 * _REFRESHERS * seconds, 5)  # a backlog outdates feeds
         resume_at = time.monotonic() + pause_seconds
         while users and is_behind and self._is_behind() and time.monotonic() < resume_at:
@@ -183,13 +204,16 @@ class Worker:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
     def _is_behind(self) -> bool:
-        return self._source.is_behind if self._source else self.is_behind
+        return self._source.lane.is_behind if self._source else self.is_behind
 
     def _publish(self, topic: str, pairs: Sequence[tuple[bytes | None, bytes | None]]) -> None:
+        name = self._store.settings.topic(topic)
+        self._write([(name, *pair) for pair in pairs])
+
+    def _write(self, records: list[Record]) -> None:
         """Called from a thread, which waits for the loop to have the records acknowledged."""
-        if self._source and pairs:
-            name = self._store.settings.topic(topic)
-            publishing = publish(self._source.producer, [(name, *pair) for pair in pairs])
+        if self._source and records:
+            publishing = publish(self._source.producer, records)
             asyncio.run_coroutine_threadsafe(publishing, self._loop).result()
 
     async def _once_warm(self, function: Callable[..., Result], *arguments: Any) -> Result:
@@ -200,3 +224,11 @@ class Worker:
         self, function: Callable[..., Result], *arguments: Any
     ) -> asyncio.Future[Result]:
         return self._loop.run_in_executor(self._threads, function, *arguments)
+
+
+def _agent_of(batch: Batch) -> str:
+    return _CATCHING_UP if batch.place and batch.place.shards else batch.topic
+
+
+async def _if_keeping_house(source: KafkaSource, chore: Callable[[], Awaitable[Any]]) -> Any:
+    return source.keeps_house and await chore()

@@ -22,7 +22,6 @@ def post_routes(backend: Backend) -> APIRouter:
     router, mirror, store = APIRouter(), backend.pipeline.mirror, backend.store
 
     def public_post(post_id: str) -> tuple[float, int]:
-        store.require_whole()
         post, net = read_posts(store, [post_id]).get(post_id, (None, 0))
         if post is None or post.needs:
             raise HTTPException(404, "there is no public post with this id")

@@ -15,17 +15,19 @@ from streamrec import (
     UserErased,
     Vote,
 )
+from streamrec.events.facts import Erasure, Kept
 from streamrec.events.kinds import KINDS_BY_TOPIC
-from streamrec.pipeline.ingest import NO_OFFSET, Rewound, ingest
+from streamrec.pipeline.ingest import Place, Rewound, ingest, ingest_from_log
 from streamrec.store import effects
-from streamrec.store.progress import join_log, read_offsets
+from streamrec.store.progress import join_log
 from tests.model import dump, stored_state, traces_of
 from tests.sites import DAY, Site
 
 
 def test_the_library_writes_nothing_around_kafkas_log(site):
     site.post("p", votes=1)
-    join_log(site.recommender._store, site.now, {})
+    store = site.recommender._store
+    join_log(store.shards[0], {}, store.hashed.secret)
     for event in (Vote("u", "p", 1, site.now), UserErased("crowd0", site.now)):
         with pytest.raises(InvalidArgument, match="Producer"):
             site.recommender.ingest([event])
@@ -43,29 +45,39 @@ def test_an_unknown_kind_is_an_error_and_erases_no_one(site):
         ingest(site.recommender._store, [Wave("crowd0", site.now)])
     assert site.net("p") == 1
     kinds = {kind for kinds in KINDS_BY_TOPIC.values() for kind in kinds}
-    assert effects._EFFECTS.keys() == kinds - {Vote}
+    assert effects._EFFECTS.keys() == kinds - {Vote} | {Erasure, Kept}
 
 
+def from_log(store, events, start, end):
+    return ingest_from_log(store, events, Place("votes", {"votes:0": (start, end)}))
+
+
+@pytest.mark.parametrize("is_lost", [False, True])
 @pytest.mark.parametrize("failing", [0, 3, 8])
-def test_offsets_stay_unless_every_call_of_a_large_batch_succeeds(site, monkeypatch, failing):
-    store, run = site.recommender._store, site.recommender._store.run
+def test_offsets_stay_unless_every_call_of_a_large_batch_holds(site, monkeypatch, failing, is_lost):
+    store = site.recommender._store
+    (shard,), run = store.shards, store.shards[0].run
+    join_log(shard, {}, store.hashed.secret)
     votes = [Vote(f"u{i}", f"p{i // 1_000}", 1, site.now) for i in range(10_000)]
 
     def failing_once(script, now, call, *blobs):
-        if script == "apply" and call.votes.posts[0] == f"p{failing}":
-            raise StoreUnavailable("Redis takes no writes")
-        return run(script, now, call, *blobs)
+        if script != "apply" or call.votes.posts[0] != f"p{failing}":
+            return run(script, now, call, *blobs)
+        if is_lost:  # as by a primary that fails before its replica has the call
+            return b"applied"
+        raise StoreUnavailable("Redis takes no writes")
 
     with monkeypatch.context() as patch:
-        patch.setattr(store, "run", failing_once)
+        patch.setattr(shard, "run", failing_once)
         with pytest.raises(StoreUnavailable):
-            ingest(store, votes, offsets={"votes:0": (NO_OFFSET, 10_000)})
-    assert read_offsets(store) == {}
-    ingest(store, votes, offsets={"votes:0": (NO_OFFSET, 10_000)})
-    assert read_offsets(store) == {"votes:0": 10_000}
+            from_log(store, votes, 0, 10_000)
+    assert shard.look().offsets == {}
+    from_log(store, votes, 0, 10_000)
+    assert shard.look().offsets == {"votes:0": 10_000}
     assert [site.net(f"p{i}") for i in range(10)] == [1_000] * 10
-    with pytest.raises(Rewound):
-        ingest(store, [Vote("late", "p0", 1, site.now)], offsets={"votes:0": (9_000, 9_001)})
+    for start in (9_000, 10_001):
+        with pytest.raises(Rewound):
+            from_log(store, [Vote("late", "p0", 1, site.now)], start, start + 1)
     assert site.net("p0") == 1_000
 
 
@@ -89,7 +101,7 @@ def test_at_the_limit_the_votes_that_have_waited_longest_give_way(redis_server):
 def test_one_large_batch_is_brought_down_to_the_limit():
     with Recommender(clock=lambda: 5_000, max_pending_votes=10) as recommender:
         assert recommender.ingest(Vote(i, i % 7, 1, 9) for i in range(2_000)).rejected == []
-        assert len(stored_state(recommender._store.redis)["ledger"]) == 10
+        assert len(stored_state(recommender._store.shards[0].redis)["ledger"]) == 10
 
 
 def test_an_erasure_takes_votes_out_of_the_line(site):

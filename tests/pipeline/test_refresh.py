@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from streamrec import LogError, Seen, UserErased, Vote
-from streamrec.pipeline.ingest import NO_OFFSET, ingest
+from streamrec.pipeline.ingest import Place, ingest_from_log
 from streamrec.pipeline.refresh import refresh
 from streamrec.store.progress import join_log
 from tests.model import traces_of
@@ -18,10 +18,10 @@ class Topic(list):
     def __init__(self, site):
         self.site, self.store = site, site.recommender._store
         self.store.settings = replace(self.store.settings, kafka="127.0.0.1:1")
-        join_log(self.store, site.now, {})
+        join_log(self.store.shards[0], {}, self.store.hashed.secret)
 
     def send(self, *events):
-        ingest(self.store, events, offsets={"users:0": (NO_OFFSET, NO_OFFSET)})
+        ingest_from_log(self.store, events, Place("users", {"users:0": (0, 0)}))
 
     def publish(self, records):
         self.extend(value and json.loads(value)["user_id"] for _, value in records)

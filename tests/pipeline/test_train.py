@@ -12,7 +12,7 @@ from streamrec import Vote
 from streamrec.learning import models
 from streamrec.learning.samples import draw_samples
 from streamrec.pipeline import groups, train
-from streamrec.pipeline.ingest import NO_OFFSET, ingest
+from streamrec.pipeline.ingest import Place, ingest_from_log
 from streamrec.pipeline.pacing import Pacer
 from streamrec.ranking.signals import SIGNALS
 from streamrec.sources.simulated import SimulatedSite
@@ -87,10 +87,10 @@ def test_voters_from_kafka_are_in_a_slice_before_and_after_their_feeds_and_expir
     store, now = site.recommender._store, site.now + 60
     site.recommender.maintain()
     site.post("fresh")
-    join_log(store, site.now, {})
+    join_log(store.shards[0], {}, store.hashed.secret)
     store.settings = replace(store.settings, kafka="127.0.0.1:1")
     votes = [Vote(f"k{i}", "fresh", 1, now + i) for i in range(30)]
-    ingest(store, votes, offsets={"votes:0": (NO_OFFSET, 30)})
+    ingest_from_log(store, votes, Place("votes", {"votes:0": (0, 30)}))
     assert read_recent(store, 29, 10**6).whole_after == np.inf
     assert {*read_recent(store, 30, 10**6).users} == {vote.user_id for vote in votes}
     site.recommender.maintain()

@@ -27,7 +27,7 @@ def test_a_clock_that_is_ahead_deletes_nothing(redis_server, wrong, first_clock,
     url, now = redis_server.url, time.time()
     with Recommender(redis_url=url, clock=first_clock) as first:
         fill(first, now)
-        client = first._store.redis
+        client = first._store.shards[0].redis
         before = stored_state(client)
         if not first_stays:
             first.close()

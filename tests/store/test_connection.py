@@ -110,7 +110,7 @@ def test_a_passing_error_is_told_inside_a_pipeline(redis_server):
 def test_errors_that_may_pass_are_told_from_the_others(code, kind):
     with pytest.raises(StoreError) as failure, redis_errors():
         raise BaseParser.parse_error(f"{code} some words")
-    assert failure.type is kind
+    assert isinstance(failure.value, StoreUnavailable) == (kind is StoreUnavailable)
 
 
 def test_the_documented_acl_works_on_another_database(redis_server):

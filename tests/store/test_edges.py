@@ -101,7 +101,7 @@ def test_no_feed_is_stored_or_published_while_its_user_is_being_erased(site, mon
     site.post("p")
     site.post("q")
     site.vote("gone-1", "p")
-    store, records = site.recommender._store, []
+    store, records = site.recommender._store.shards[0], []
     run = store.run
     with monkeypatch.context() as patch:  # the worker dies before the erasure's first step
         patch.setattr(store, "run", lambda name, *rest: name != "erase" and run(name, *rest))

@@ -18,7 +18,7 @@ import redis
 
 from streamrec import Post, Recommender, UserErased, Vote
 from streamrec.ranking.signals import SIGNALS
-from streamrec.store import Store
+from streamrec.store.shards.shard import Shard
 from tests.model import (
     count_differences,
     expected_state,
@@ -125,7 +125,7 @@ def test_the_ledger_is_whole_and_takes_more_events(open_site, server):
 def test_an_embedded_folder_opens_whole(folder, tmp_path):
     shutil.copytree(folder, tmp_path / "data")
     with Recommender(data_dir=tmp_path / "data", clock=lambda: NOW) as recommender:
-        assert_whole(recommender._store.redis)
+        assert_whole(recommender._store.shards[0].redis)
 
 
 def test_preferences_seen_posts_feeds_and_models_carry_over(open_site, server):
@@ -153,7 +153,7 @@ def test_preferences_seen_posts_feeds_and_models_carry_over(open_site, server):
 def test_a_kill_after_any_step_loses_nothing_and_the_earlier_acl_reads_throughout(
     open_site, server, release, monkeypatch
 ):
-    run, kills = Store.run, 0
+    run, kills = Shard.run, 0
     with allow_frontend(server.url, release / "docs/frontend.md") as frontend:
         pages = [page(frontend, user) for user in ("ada", "unknown")]
 
@@ -165,7 +165,7 @@ def test_a_kill_after_any_step_loses_nothing_and_the_earlier_acl_reads_throughou
             return result
 
         with monkeypatch.context() as patch:
-            patch.setattr(Store, "run", killed_after_two)
+            patch.setattr(Shard, "run", killed_after_two)
             while kills < 100:
                 steps = count()
                 try:

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.faults import FAULTS, REDIS_OPTIONS, Trial
-from tests.model import count_differences, expected_state, stored_state
+from tests.model import differences
 from tests.servers import RedisServer
 from tests.stack import Stack
 
@@ -28,5 +28,4 @@ def test_nothing_is_lost(trial, fault):
 def test_the_comparison_notices_one_lost_vote(trial):
     trial.run(lambda _: None)
     extra = {"type": "vote", "user_id": "x", "post_id": "p1", "value": 1, "timestamp": trial.now}
-    stored = stored_state(trial.stack.redis, trial.stack.prefix)
-    assert count_differences(expected_state([*trial.sent, extra], trial.now), stored) > 0
+    assert differences([*trial.sent, extra], trial.now, trial.stack.shards()) > 0

@@ -6,8 +6,8 @@ import pytest
 
 from streamrec.errors import InvalidArgument
 from streamrec.settings import Settings
-from streamrec.streaming.cluster import oauth
-from streamrec.streaming.cluster.connection import client_options
+from streamrec.streaming.broker import oauth
+from streamrec.streaming.broker.connection import client_options
 from tests.secure_servers import PASSWORDS, Certificates, TokenServer, leaks
 
 WRONG = PASSWORDS["wrong"]

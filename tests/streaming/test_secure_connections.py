@@ -25,7 +25,7 @@ from streamrec.cli import COMMANDS
 from streamrec.errors import InvalidArgument, LogError
 from streamrec.settings import Settings
 from streamrec.store import Store
-from streamrec.streaming.cluster.connection import client_options, diagnose
+from streamrec.streaming.broker.connection import client_options, diagnose
 from tests.model import count_differences, expected_state, random_events, stored_state
 from tests.secure_servers import (
     PASSWORDS,
@@ -308,7 +308,7 @@ def test_redis_takes_a_client_certificate_and_a_password_in_the_url(primary, cer
         f"?ssl_certfile={certificates.cert}&ssl_keyfile={certificates.key}"
     )
     with Store(Settings(redis_url=url, redis_ca_file=str(certificates.ca))) as store:
-        assert store.redis.client_info()["db"] == 1
+        assert store.shards[0].redis.client_info()["db"] == 1
 
 
 def assert_refused(finished, words):

@@ -202,7 +202,8 @@ def test_topics_are_created_to_outlast_history_and_unfit_ones_are_refused(stack,
         }
 
     assert int(config("votes")["retention.ms"]) > 90 * 86_400_000
-    assert config("users")["retention.ms"] == "-1"
+    assert config("users")["retention.ms"] == config("votes")["retention.ms"]
+    assert config("facts")["cleanup.policy"] == "compact"
     assert config("recommendations")["cleanup.policy"] == "compact"
     assert int(config("dead-letters")["retention.ms"]) == 7 * 86_400_000
     worker.kill()
@@ -268,7 +269,7 @@ def test_no_offset_is_committed_during_a_rebalance(stack):
                 event([partition])
                 await source._seek()
                 await source.measure()
-                yield await source._consumer.committed(partition)
+                yield await source.lane.consumer.committed(partition)
 
     async def collect(store):
         return [offset async for offset in commits(store)]

@@ -20,7 +20,7 @@ def stored_events(store: Store) -> Iterator[Event]:
     Users go by their keyed hashes. Of each user's votes on a post, the store has only the latest.
     """
     store.require_whole()
-    for page in read_newest(store, float("inf"), MOST_POSTS):
+    for page in read_newest(store.shards[0], float("inf"), MOST_POSTS):
         ids, _, records, authors = page.posts
         for i, (post_id, post) in enumerate(zip(ids.split(END), records, strict=False)):
             if post and not post.is_deleted:

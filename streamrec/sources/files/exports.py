@@ -6,7 +6,7 @@ from msgspec import structs
 
 from streamrec.events.kinds import Event, Post, PostDeleted
 from streamrec.sources.files.shift import latest_time
-from streamrec.store import Store
+from streamrec.store import Store, notes
 
 _VERSIONS_NOTE = "import-export-versions"
 
@@ -27,7 +27,7 @@ def shifted_version(store: Store, exported_at: float, offset_seconds: float, now
     may be. It then gets the present, or less if a later export has come first. The store remembers
     each one's version, which keeps them in order and makes a rerun the same.
     """
-    versions: dict[float, float] = dict(json.loads(store.recall(_VERSIONS_NOTE) or "[]"))
+    versions: dict[float, float] = dict(json.loads(notes.recall(store, _VERSIONS_NOTE) or "[]"))
     if exported_at not in versions:
         version = min(exported_at + offset_seconds, now)
         later = [known for time, known in versions.items() if time > exported_at]
@@ -35,5 +35,5 @@ def shifted_version(store: Store, exported_at: float, offset_seconds: float, now
             earlier = [known for time, known in versions.items() if time < exported_at]
             version = (max([min(later) - 1, *earlier]) + min(later)) / 2
         versions[exported_at] = version
-        store.note(_VERSIONS_NOTE, json.dumps(list(versions.items())))
+        notes.note(store, _VERSIONS_NOTE, json.dumps(list(versions.items())))
     return versions[exported_at]

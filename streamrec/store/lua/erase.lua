@@ -1,12 +1,25 @@
 #!lua flags=allow-oom
 -- One small step of one erasure. Returns 1 if there was anything to do.
 --include lib/kinds
+local STEP = 300
+local disowned = call('SRANDMEMBER', P .. 'disowning')
+if disowned then
+  local time = call('HGET', P .. 'erased', disowned)
+  for i, id in ipairs(call('ZRANGEBYSCORE', AUTHORED .. disowned, '-inf', time, 'LIMIT', 0, STEP)) do
+    drop_author(id)
+    posted[i] = id
+  end
+  if #posted < STEP then call('SREM', P .. 'disowning', disowned) end
+  commit()
+  return 1
+end
+
 local user = call('HRANDFIELD', P .. 'erasing')
 if not user then return 0 end
 local progress = call('HGET', P .. 'erasing', user)
 local hash = progress:sub(1, 8)
 local time = tonumber(call('HGET', P .. 'erased', hash))
-local scan = call('HSCAN', LEDGER .. user, progress:sub(9), 'COUNT', 300)
+local scan = call('HSCAN', LEDGER .. user, progress:sub(9), 'COUNT', STEP)
 
 for i = 1, #scan[2], 2 do
   local letter, id, entry = scan[2][i]:sub(1, 1), scan[2][i]:sub(2), scan[2][i + 1]
@@ -23,7 +36,7 @@ end
 if scan[1] ~= '0' then
   call('HSET', P .. 'erasing', user, hash .. scan[1])
 else
-  for _, forget in ipairs(FORGET) do forget(user, time) end
+  for _, forget in ipairs(FORGET) do forget(user, time, hash) end
   drop_feed(user)
   for _, map in ipairs({'erasing', 'sweeping'}) do call('HDEL', P .. map, user) end
   for _, set in ipairs({'due', 'leased'}) do call('ZREM', P .. set, user) end

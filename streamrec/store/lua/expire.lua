@@ -25,6 +25,10 @@ local function expire_post(id)
   call('UNLINK', P .. 'post:' .. id)
   call('HDEL', P .. 'places', id)
   for _, set in ipairs({'history', 'changed:posts', 'changed:tallies'}) do call('ZREM', P .. set, id) end
+  if SHARDS > 1 then
+    for _, map in ipairs({'totals', 'net'}) do call('HDEL', P .. map, id) end
+    call('ZREM', P .. 'changed:totals', id)
+  end
   call('HSET', META, 'horizon', horizon)
 end
 

@@ -1,4 +1,4 @@
-"""Reaching Redis, or starting a private one.
+"""Reaching Redis or a cluster, or starting a private one.
 
 It may import `settings` and all below it.
 """

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 import redis
 from redis.backoff import NoBackoff
 from redis.connection import parse_url
-from redis.exceptions import ClusterDownError, TryAgainError
+from redis.exceptions import AskError, ClusterDownError, NoScriptError, TryAgainError
 from redis.retry import Retry
 from redis.sentinel import Sentinel
 
@@ -30,8 +30,20 @@ _BAD_CERTIFICATE = "CERTIFICATE_VERIFY_FAILED"
 _UNTRUSTED = "certificate is not trusted; check redis_ca_file and the host name"
 
 
+class Unreachable(StoreUnavailable):
+    """The server does not answer."""
+
+
 def connect(url: str, settings: Settings) -> Any:
     """A client that is safe to share between threads. It connects on first use."""
+    options = client_options(url, settings)
+    if settings.redis_sentinels:
+        return _through_sentinel(url, settings, options)
+    return redis.Redis.from_pool(redis.ConnectionPool(**options))
+
+
+def client_options(url: str, settings: Settings) -> dict[str, Any]:
+    """The options of a pool of connections."""
     options: dict[str, Any] = {
         "protocol": 2,
         "max_connections": _NO_LIMIT,
@@ -41,10 +53,7 @@ def connect(url: str, settings: Settings) -> Any:
         "password": settings.redis_password or None,
         **_url_options(url),
     }
-    options = _tls_options(url, settings) | options
-    if settings.redis_sentinels:
-        return _through_sentinel(url, settings, options)
-    return redis.Redis.from_pool(redis.ConnectionPool(**options))
+    return _tls_options(url, settings) | options
 
 
 def _url_options(url: str) -> dict[str, Any]:
@@ -100,10 +109,14 @@ def redis_errors() -> Iterator[None]:
         raise StoreUnavailable(f"cannot find Redis: {_sentinels_fault(str(error))}") from None
     except (redis.ConnectionError, redis.TimeoutError) as error:
         advice = f" Its {_UNTRUSTED}" if _BAD_CERTIFICATE in str(error) else ""
-        raise StoreUnavailable(f"cannot reach Redis: {error}{advice}") from None
+        raise Unreachable(f"cannot reach Redis: {error}{advice}") from None
     except (redis.ReadOnlyError, redis.OutOfMemoryError) as error:
         raise StoreUnavailable(f"Redis takes no writes: {error}") from None
-    except (ClusterDownError, TryAgainError) as error:  # MASTERDOWN is a ClusterDownError
+    except (AskError, TryAgainError):
+        raise StoreUnavailable(
+            "the slot is half moved, and takes no calls until that ends"
+        ) from None
+    except (ClusterDownError, NoScriptError) as error:  # MASTERDOWN is a ClusterDownError
         raise StoreUnavailable(f"Redis answered: {error}") from None
     except redis.RedisError as error:
         kind = StoreUnavailable if _PASSING.search(str(error)) else StoreError

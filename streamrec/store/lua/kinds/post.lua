@@ -1,3 +1,4 @@
+-- Only the author's own shard gets their id. The others get an empty one with the hash.
 function APPLY.post(id, record, author, hash)
   local post, old, was_too_old = cjson.decode(record), read_post(id), false
   if old then
@@ -11,10 +12,12 @@ function APPLY.post(id, record, author, hash)
   if enter_hot(id, post) and was_too_old then call('HINCRBY', META, 'revivals', 1) end
   if author and not is_erased(hash, post[CREATED]) then
     call('HSET', P .. 'authors', id, hash .. author)
-    add_authorship(author, id, post[CREATED])
-    due[author] = true
+    if author == '' then
+      call('ZADD', AUTHORED .. hash, post[CREATED], id)
+    else
+      add_authorship(author, id, post[CREATED])
+      due[author] = true
+    end
   end
   posted[#posted + 1] = id
 end
-
-APPLY.post_deleted = APPLY.post

@@ -3,6 +3,7 @@
 --include lib/tallies lib/record
 local ENTRY, VOTED, WROTE = '<db', SHARED.voted, SHARED.wrote -- an entry is a time and a value
 local LEDGER, HIDDEN, RECENT = P .. 'ledger:', P .. 'hidden:', P .. 'recent:'
+local AUTHORED = P .. 'authored:' -- and a hash: the posts of another shard's user
 local MOST_ADDITIONS = 300 -- to a user's `recent`, which is then made afresh
 local posted, due, newest, oldest, waiting, arrival = {}, {}, {}, {}, 0, nil
 
@@ -94,7 +95,7 @@ local function drop_author(id)
   local author = call('HGET', P .. 'authors', id)
   if author then
     call('HDEL', P .. 'authors', id)
-    drop_entry(author:sub(9), WROTE, id)
+    if #author > 8 then drop_entry(author:sub(9), WROTE, id) else call('ZREM', AUTHORED .. author, id) end
   end
 end
 
@@ -131,20 +132,14 @@ local function save_users()
   if waiting ~= 0 then call('HINCRBY', META, 'pending_votes', waiting) end
 end
 
--- Followers ask which posts have changed since a position. Positions come from Redis's clock, so
--- they grow even across lost writes. Nothing is trimmed: a follower can be as slow as it likes.
+-- Among several shards, a post that arrives asks for its total as a vote on it does.
 local function commit()
-  save_tallies()
-  save_totals()
-  save_users()
-  if #posted + #counted == 0 then return end
-  local head = string.format('%.0f', math.max(call('HGET', META, 'head') + 1, server_micros()))
-  for set, ids in pairs({posts = posted, tallies = counted}) do
-    local changes = {}
-    for _, id in ipairs(ids) do
-      if set == 'posts' or places[id] then add_pair(changes, head, id) end
-    end
-    call_on(changes, 'ZADD', P .. 'changed:' .. set)
+  local known = SHARDS > 1 and {unpack(posted)} or {}
+  for _, id in ipairs(counted) do
+    if places[id] then known[#known + 1] = id end
   end
-  call('HSET', META, 'head', head)
+  save_tallies()
+  if SHARDS == 1 then save_totals() end
+  save_users()
+  announce({['changed:posts'] = posted, ['changed:tallies'] = known})
 end

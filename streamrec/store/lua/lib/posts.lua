@@ -6,7 +6,8 @@ local function joined(values, missing, separator, length)
 end
 
 local function tallies_of(ids)
-  return {table.concat(ids, END), joined(call_on(ids, 'HMGET', P .. 'tallies'), string.rep('\0', 48), '')}
+  local totals = call_on(ids, 'HMGET', P .. TOTALS)
+  return {table.concat(ids, END), joined(totals, string.rep('\0', TALLY_BYTES), '', SHARDS > 1 and TALLY_BYTES)}
 end
 
 local function posts_of(ids)
@@ -15,4 +16,21 @@ local function posts_of(ids)
   posts[3] = '[' .. joined(call_on(keys, 'MGET'), 'null', ',') .. ']'
   posts[4] = joined(call_on(ids, 'HMGET', P .. 'authors'), string.rep('\0', 8), '', 8)
   return posts
+end
+
+-- About `most` posts of a set of changes, ending with the last of a commit. If that is not all, also
+-- the position that they reach.
+local function changed_from(command, set, position, far_end, most)
+  local ids = call(command, P .. set, '(' .. position, far_end, 'LIMIT', 0, most)
+  if #ids < most then return ids end
+  local reached = string.format('%.0f', call('ZSCORE', P .. set, ids[most]))
+  return call(command, P .. set, '(' .. position, reached), reached
+end
+
+local function changed_after(set, position, most)
+  return changed_from('ZRANGEBYSCORE', set, position, '+inf', most)
+end
+
+local function changed_before(set, position, most)
+  return changed_from('ZREVRANGEBYSCORE', set, position, '-inf', most)
 end

@@ -1,12 +1,17 @@
--- Every script starts here. Its one declared key is `meta`, whose prefix all its other keys share.
--- ARGV: the store's id, the time, a msgpack value, and any byte strings.
+-- Every script starts here. Its first key is `meta`, whose prefix, and so whose slot, all its other
+-- keys share. ARGV: the shard's id, the time, a msgpack value, and any byte strings.
 local call, unpack_bytes, slice = redis.call, struct.unpack, string.sub
 local META, now, input = KEYS[1], tonumber(ARGV[2]), cmsgpack.unpack(ARGV[3])
 local P = META:sub(1, -5)
 local END = '\255' -- ends an id in a byte string; UTF-8 never holds this byte
-if call('HGET', META, 'id') ~= ARGV[1] then
+local identity = call('HMGET', META, 'id', 'shards')
+if identity[1] ~= ARGV[1] then
   return redis.error_reply('EMPTIED Redis has lost the state that this process was using')
 end
+
+-- `tallies` counts the votes of this shard's users. Where there are no others, those are the totals.
+local SHARDS, TALLY_BYTES = tonumber(identity[2]) or 1, 48
+local TOTALS = SHARDS > 1 and 'totals' or 'tallies'
 
 local function windows()
   local seconds = call('HMGET', P .. 'site', 'live_seconds', 'history_seconds')

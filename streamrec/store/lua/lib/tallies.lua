@@ -1,5 +1,5 @@
--- A post's tally is the sum of the ledger's votes on it, whether or not the post is known. Its net
--- score and its places in the hot sets follow from the tally.
+-- A post's tally is the sum of this shard's votes on it, whether or not the post is known. Its net
+-- score and its places in the hot sets follow from the total of every shard's tally.
 --include lib/prelude
 local live_seconds, history_seconds = windows()
 local TALLY = '<iiddddd' -- upvotes, downvotes, and the trends with the time at which they stand
@@ -78,4 +78,19 @@ local function save_totals()
   end
   call_on(nets, 'HSET', P .. 'net')
   for set, scores in pairs(moves) do call('ZADD', set, 'XX', unpack(scores)) end
+end
+
+-- Followers ask which posts have changed since a position. Positions come from Redis's clock, so
+-- they grow even across lost writes. Nothing is trimmed: a follower can be as slow as it likes.
+local function announce(ids_by_set)
+  local head
+  for set, ids in pairs(ids_by_set) do
+    local changes = {}
+    for _, id in ipairs(ids) do
+      head = head or string.format('%.0f', math.max(call('HGET', META, 'head') + 1, server_micros()))
+      add_pair(changes, head, id)
+    end
+    call_on(changes, 'ZADD', P .. set)
+  end
+  if head then call('HSET', META, 'head', head) end
 end

@@ -1,11 +1,18 @@
 #!lua flags=allow-oom
--- Open the store for reads once a rebuild has reached the offsets that the log had at its start.
+-- A rebuild goes up to the offsets that the log had at its start, first in the facts topic. Returns 1
+-- once it has reached them all, and with `input.opens` then opens the shard for reads.
 --include lib/prelude
 if call('HGET', P .. 'site', 'unavailable') ~= input.why then return 0 end
+local lacking = {}
 for partition, target in pairs(cjson.decode(call('HGET', META, 'rebuild_targets'))) do
-  if (tonumber(call('HGET', P .. 'offsets', partition)) or 0) < target then return 0 end
+  if (tonumber(call('HGET', P .. 'offsets', partition)) or 0) < target then
+    lacking[partition:match('^(.*):')] = true
+  end
 end
-if call('EXISTS', P .. 'erasing') == 1 then return 0 end
-call('HDEL', P .. 'site', 'unavailable')
-call('HDEL', META, 'rebuild_targets')
+if not lacking[input.facts] then call('HDEL', META, 'awaits') end
+if next(lacking) or call('EXISTS', P .. 'erasing', P .. 'disowning') > 0 then return 0 end
+if input.opens then
+  call('HDEL', P .. 'site', 'unavailable')
+  call('HDEL', META, 'rebuild_targets')
+end
 return 1

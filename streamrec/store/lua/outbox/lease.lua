@@ -44,7 +44,7 @@ end
 
 local function aged_users(most)
   -- New posts reach feeds before they age, on a site small enough for that to cost little.
-  local round_seconds = math.max(call('ZCARD', P .. 'refreshed') / EAGER_FEEDS_PER_SECOND, 1)
+  local round_seconds = math.max(call('ZCARD', P .. 'refreshed') * SHARDS / EAGER_FEEDS_PER_SECOND, 1)
   local posts_at = (tonumber(call('HGET', META, 'posts_at')) or 0) + IN_FLIGHT_SECONDS
   local aged = math.max(now - input.refresh_seconds, math.min(now - round_seconds, posts_at))
   local users, found = call('ZRANGEBYSCORE', P .. 'refreshed', '-inf', aged, 'LIMIT', 0, most), {}

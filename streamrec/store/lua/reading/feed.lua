@@ -2,7 +2,7 @@
 -- FCALL streamrec_feed 1 <prefix>:feed:<user> <limit> [cursor [now]]
 -- It filters and merges; scoring stays in Python. It writes nothing, so it answers on a full or
 -- read-only Redis. SHARED holds the words and numbers that it has in common with the Python core.
---include lib/fill
+--include lib/fill lib/placement
 local TRUSTED_SECONDS = 600 -- past this age, today's hot posts beat a stored ranking
 local ACTIVITY_STEP_SECONDS = 600
 
@@ -33,8 +33,9 @@ end
 
 local function feed(keys, args)
   local P, user = (keys[1] or ''):match('^([^:]+:)feed:(.+)$')
+  if not P then P, user = (keys[1] or ''):match('^([^:]+:{%d+}:)feed:(.+)$') end
   local limit, cursor = tonumber(args[1]), args[2] or ''
-  if not P then return redis.error_reply('ERR the key must be <prefix>:feed:<user>') end
+  if not P then return redis.error_reply('ERR the key must be <prefix>:feed:<user>, or on a cluster <prefix>:{<shard>}:feed:<user>') end
   if not limit or limit < 1 or limit > SHARED.max_depth or limit % 1 ~= 0 then
     return redis.error_reply('ERR the limit must be a whole number from 1 to ' .. SHARED.max_depth)
   end
@@ -42,13 +43,16 @@ local function feed(keys, args)
   if depth % 1 ~= 0 or depth >= SHARED.max_depth or cursor:find('[^0-9a-f]') then
     return redis.error_reply('ERR the cursor must be the one that the previous page gave')
   end
-  local site = redis.call('HMGET', P .. 'site', 'live_seconds', 'unavailable')
+  if is_half_moved(P) then return redis.error_reply('UNAVAILABLE the slot is half moved, or this user may not read it') end
+  local site = redis.call('HMGET', P .. 'site', 'live_seconds', 'unavailable', 'shards')
   if site[2] or not site[1] then
     return redis.error_reply('UNAVAILABLE ' .. (site[2] or 'no worker has set up this prefix'))
   end
   local now = tonumber(args[3] or redis.call('TIME')[1])
   local stored, prefs = read_json(keys[1]), read_json(P .. 'prefs:' .. user) or {}
   local shelved = not stored and redis.call('HGET', P .. 'hidden:', user)
+  local misplaced = not (stored or shelved) and wrong_shard(P, user, site[3])
+  if misplaced then return redis.error_reply(misplaced) end
   local request = {
     P = P, user = user, prefs = prefs, subscribed = as_set(prefs.subscribed_communities),
     favourites = stored and stored.favourites or cjson.decode(shelved or '{}'),

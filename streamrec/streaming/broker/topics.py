@@ -1,8 +1,10 @@
 """The topics: creating the missing ones, and refusing those that would lose needed records."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import NamedTuple
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
@@ -15,15 +17,27 @@ from aiokafka.errors import (
 )
 
 from streamrec.errors import LogError
+from streamrec.events.facts import FACTS
 from streamrec.events.kinds import DAY_SECONDS, KINDS_BY_TOPIC
 from streamrec.settings import Settings, Windows
-from streamrec.streaming.cluster.connection import client_options, diagnose
+from streamrec.streaming.broker.connection import client_options, diagnose
 
 RETENTION_MARGIN_DAYS = 30
 DEAD_LETTER_DAYS = 7
+COMPACTED = ("recommendations", FACTS)
 _FOR_GOOD = "-1"
+_SET_ON_TOPIC = 1  # as the source of a setting
 _TIMEOUT_SECONDS = 30
 _NOT_ALLOWED = (TopicAuthorizationFailedError, ClusterAuthorizationFailedError)
+
+logger = logging.getLogger(__name__)
+
+
+class Config(NamedTuple):
+    """One of a topic's settings, and whether it is the topic's own and not the broker's."""
+
+    value: str
+    is_own: bool
 
 
 def _milliseconds(days: float) -> str:
@@ -31,19 +45,16 @@ def _milliseconds(days: float) -> str:
 
 
 def _configs(settings: Settings, history_days: float) -> dict[str, dict[str, str]]:
-    def kept(retention_ms: str) -> dict[str, str]:
-        return {"cleanup.policy": "delete", "retention.ms": retention_ms, "retention.bytes": "-1"}
+    day = _milliseconds(1)
 
-    history = kept(_milliseconds(history_days + RETENTION_MARGIN_DAYS))
+    def kept(retention_ms: str) -> dict[str, str]:
+        limits = {"retention.ms": retention_ms, "retention.bytes": "-1", "segment.ms": day}
+        return {"cleanup.policy": "delete", **limits}
+
+    delays = dict.fromkeys(("segment.ms", "max.compaction.lag.ms", "delete.retention.ms"), day)
     configs = {
-        "votes": history,
-        "posts": history,
-        "users": kept(_FOR_GOOD),
-        "recommendations": {
-            "cleanup.policy": "compact",
-            "segment.ms": _milliseconds(1),
-            "max.compaction.lag.ms": _milliseconds(1),
-        },
+        **dict.fromkeys(KINDS_BY_TOPIC, kept(_milliseconds(history_days + RETENTION_MARGIN_DAYS))),
+        **{name: {"cleanup.policy": "compact", **delays} for name in COMPACTED},
         "dead-letters": kept(_milliseconds(DEAD_LETTER_DAYS)),
         "evaluations": kept(_milliseconds(365)),
     }
@@ -75,10 +86,39 @@ async def ensure_topics(settings: Settings, windows: Windows) -> None:
         existing = set(await admin.list_topics())
         if denied := await _create_missing(admin, settings, wanted, existing):
             raise _not_allowed(denied)
-        for name in (*KINDS_BY_TOPIC, "recommendations"):
+        for name in (*KINDS_BY_TOPIC, *COMPACTED):
             if (topic := settings.topic(name)) in existing:
-                needed_ms = _FOR_GOOD if name == "users" else _milliseconds(history_days)
-                _check(topic, await _read_config(admin, topic), wanted[topic], int(needed_ms))
+                actual = {
+                    key: each.value for key, each in (await read_config(admin, topic)).items()
+                }
+                needed_days = 0 if name == "users" else history_days  # its facts are copied
+                _check(topic, actual, wanted[topic], int(_milliseconds(needed_days)))
+                if name != "users":
+                    _warn_if_for_good(topic, actual, wanted[topic])
+
+
+async def is_kept_for_good(settings: Settings, name: str) -> bool:
+    """Whether a topic never expires."""
+    async with open_admin(settings) as admin:
+        return (await read_config(admin, settings.topic(name)))["retention.ms"].value == _FOR_GOOD
+
+
+async def let_expire(settings: Settings, windows: Windows, name: str) -> None:
+    """Give a topic the retention of a new one. The request replaces all its own settings."""
+    topic = settings.topic(name)
+    wanted = _configs(settings, windows.history_seconds / DAY_SECONDS)[topic]
+    async with open_admin(settings) as admin:
+        own = {
+            k: each.value for k, each in (await read_config(admin, topic)).items() if each.is_own
+        }
+        resource = ConfigResource(ConfigResourceType.TOPIC, topic, own | wanted)
+        (response,) = await admin.alter_configs([resource])
+    if code := response.resources[0][0]:
+        raise LogError(
+            f"the topic {topic} keeps erased users' events for good, and this worker cannot change "
+            f"that ({for_code(code).__name__}). Its facts are copied, so "
+            f"{_fix(topic, wanted, ['retention.ms', 'segment.ms'])}"
+        )
 
 
 async def offer_topics(settings: Settings) -> None:
@@ -106,7 +146,13 @@ async def _create_missing(
     quorum = {"min.insync.replicas": str(max(1, replicas - 1))}
     created = await admin.create_topics(
         [
-            NewTopic(name, settings.partitions, replicas, None, wanted[name] | quorum)
+            NewTopic(
+                name,
+                1 if name == settings.topic(FACTS) else settings.partitions,
+                replicas,
+                None,
+                wanted[name] | quorum,
+            )
             for name in missing
         ]
     )
@@ -123,12 +169,13 @@ def _not_allowed(topics: list[str]) -> LogError:
     )
 
 
-async def _read_config(admin: AIOKafkaAdminClient, topic: str) -> dict[str, str]:
+async def read_config(admin: AIOKafkaAdminClient, topic: str) -> dict[str, Config]:
+    """A topic's settings."""
     (response,) = await admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, topic)])
     code, _, _, _, entries = response.resources[0]
     if code:
         raise for_code(code)(topic)
-    return {entry[0]: entry[1] for entry in entries}
+    return {entry[0]: Config(entry[1], entry[3] == _SET_ON_TOPIC) for entry in entries}
 
 
 def _check(topic: str, actual: dict[str, str], wanted: dict[str, str], needed_ms: int) -> None:
@@ -140,7 +187,22 @@ def _check(topic: str, actual: dict[str, str], wanted: dict[str, str], needed_ms
     if wrong:
         raise LogError(
             f"the topic {topic} would lose records that are still needed: it has "
-            f"{', '.join(f'{key}={actual[key]}' for key in wrong)}. Fix it with: kafka-configs.sh "
-            f"--bootstrap-server HOST:PORT --alter --topic {topic} --add-config "
-            f"{','.join(f'{key}={wanted[key]}' for key in wrong)}"
+            f"{', '.join(f'{key}={actual[key]}' for key in wrong)}, so {_fix(topic, wanted, wrong)}"
         )
+
+
+def _warn_if_for_good(topic: str, actual: dict[str, str], wanted: dict[str, str]) -> None:
+    key = "retention.ms" if "retention.ms" in wanted else "max.compaction.lag.ms"
+    if not 0 <= int(actual[key]) < 2**62:
+        logger.warning(
+            "the topic %s may keep an erased user's id for good, so %s",
+            topic,
+            _fix(topic, wanted, [key]),
+        )
+
+
+def _fix(topic: str, wanted: dict[str, str], keys: list[str]) -> str:
+    return (
+        f"run: kafka-configs.sh --bootstrap-server HOST:PORT --alter --topic {topic} --add-config "
+        f"{','.join(f'{key}={wanted[key]}' for key in keys)}"
+    )

@@ -12,7 +12,7 @@ from aiokafka.protocol.metadata import MetadataRequest
 
 from streamrec.errors import InvalidArgument
 from streamrec.settings import Settings
-from streamrec.streaming.cluster.oauth import NoToken, token_provider
+from streamrec.streaming.broker.oauth import NoToken, token_provider
 
 METADATA_AGE_MS = 5_000  # how soon new partitions are noticed
 _DIAGNOSIS_SECONDS = 5
