@@ -19,7 +19,7 @@ from streamrec.store import Store
 from streamrec.store.reads import ReadListener
 
 _TRAINING_PATIENCE_SECONDS = 600
-_SUM_SECONDS, _LONGEST_SUM_SECONDS = 0.4, 5
+_SUM_SECONDS, _LONGEST_SUM_SECONDS = 0.4, 30
 
 
 class Job(NamedTuple):
@@ -101,7 +101,7 @@ class Pipeline:
     def _sum(self) -> bool:
         """In a backlog the same posts would change again, so it waits."""
         if time.monotonic() < self._summed_at + min(
-            self.lateness_seconds / 2, _LONGEST_SUM_SECONDS
+            self.lateness_seconds, _LONGEST_SUM_SECONDS
         ):
             return False
         if not (has_more := self.store.totals.tick(1.25 * _SUM_SECONDS)):

@@ -198,7 +198,10 @@ async def open_source(store: Store, *, accept_gaps: bool) -> AsyncIterator[Kafka
         closing.push_async_callback(close, probe)
         await probe.start()
         audit = Audit(store, probe, producer, Facts(store, producer))
-        await audit.reconcile(accept_gaps=accept_gaps)
+        try:
+            await audit.reconcile(accept_gaps=accept_gaps)
+        except StoreUnavailable:  # another worker may just have given the store its secret
+            await audit.reconcile(accept_gaps=accept_gaps)
         member = AIOKafkaConsumer(
             **fetching,
             group_id=settings.topic("workers"),

@@ -86,7 +86,7 @@ def test_an_erased_id_leaves_every_topic_though_all_fall_idle_and_others_prefere
     eventually(lambda: not topics_with(stack, GONE) + topics_with(stack, "older"), 120)
     assert stack.read("users") == []
 
-    worker.kill()
+    worker.stop()
     for topic in ("votes", "posts", "users"):
         alter(stack, topic, retention_ms=10**11)
     stack.redis.flushall()
@@ -105,7 +105,7 @@ def test_a_rebuild_needs_no_expired_user_event_and_keeps_the_secret_and_the_eras
     stack.send(erasure(GONE, NOW), erasure("returns", NOW), preferences("returns", NOW + 1, "oat"))
     stack.settle()
     secret = stack.redis.hget(f"{stack.prefix}:meta", "secret")
-    worker.kill()
+    worker.stop()
     expire_users(stack)
     stack.redis.flushall()
     stack.start_workers(2)
@@ -118,7 +118,7 @@ def test_a_rebuild_needs_no_expired_user_event_and_keeps_the_secret_and_the_eras
 
 
 def test_user_events_that_expired_before_any_worker_read_them_are_a_gap(stack, command):
-    stack.start_workers()[0].kill()
+    stack.start_workers()[0].stop()
     stack.send(preferences("late", NOW, "rye"))
     expire_users(stack)
     refused = command("worker", *stack.options)
@@ -150,7 +150,7 @@ def test_the_users_topic_of_the_first_release_expires_only_once_its_facts_are_co
     eventually(lambda: int(setting("retention.ms")) > 0)
     assert setting("max.message.bytes") == "2000000"
     stack.settle()
-    worker.kill()
+    worker.stop()
     expire_users(stack)
     stack.redis.flushall()
     stack.start_workers()
