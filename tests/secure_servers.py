@@ -1,4 +1,4 @@
-"""Kafka, OAuth, Redis and Sentinel on loopback, with TLS and passwords made at test time."""
+"""Kafka, OAuth, Redis, Sentinel and Cluster on loopback, with TLS and fresh passwords."""
 
 import base64
 import json
@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, unquote_plus
 
 import redis
 
+from tests.clusters import Cluster, ask
 from tests.servers import REDIS_SERVER, KafkaServer, Process, free_port
 
 PASSWORDS = {
@@ -26,15 +27,16 @@ def leaks(text):
 
 
 class Certificates:
-    """An authority, its certificate for 127.0.0.1, and an authority that has signed nothing."""
+    """An authority, its certificate for some hosts, and an authority that has signed nothing."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, names="IP:127.0.0.1"):
+        self.host = names.split(",")[0].partition(":")[2]
         self.ca, self.other_ca = folder / "ca.crt", folder / "other.crt"
         self.cert, self.key = folder / "host.crt", folder / "host.key"
         authority = "-addext basicConstraints=critical,CA:TRUE -addext keyUsage=keyCertSign"
-        host = "-addext subjectAltName=IP:127.0.0.1 -CA ca.crt -CAkey ca.key"
+        signed = f"-addext subjectAltName={names} -CA ca.crt -CAkey ca.key"
         (folder / "bare.cnf").write_text("[req]\ndistinguished_name=name\n[name]\n")
-        for name, options in (("ca", authority), ("other", authority), ("host", host)):
+        for name, options in (("ca", authority), ("other", authority), ("host", signed)):
             request = (
                 "openssl req -x509 -config bare.cnf -newkey ec -pkeyopt ec_paramgen_curve:P-256 "
                 f"-nodes -days 2 -subj /CN={name} -keyout {name}.key -out {name}.crt {options}"
@@ -130,10 +132,10 @@ class _TokenRequest(BaseHTTPRequestHandler):
 class SecureRedis(Process):
     """A server with no plain port. `lines` are added to its configuration."""
 
-    def __init__(self, folder, certificates, *lines, is_sentinel=False):
+    def __init__(self, folder, certificates, *lines, is_sentinel=False, program=REDIS_SERVER):
         folder.mkdir()
         self.port = free_port()
-        self.address = f"127.0.0.1:{self.port}"
+        self.address = f"{certificates.host}:{self.port}"
         password = PASSWORDS["sentinel" if is_sentinel else "redis"]
         lines = [
             f"bind 127.0.0.1\nport 0\ntls-port {self.port}\ndir {folder}\nrequirepass {password}",
@@ -143,7 +145,7 @@ class SecureRedis(Process):
             *lines,
         ]
         (folder / "redis.conf").write_text("\n".join(lines))
-        command = [REDIS_SERVER, folder / "redis.conf", *["--sentinel"] * is_sentinel]
+        command = [program, folder / "redis.conf", *["--sentinel"] * is_sentinel]
         super().__init__(command, folder / "redis.log")
         self.client = redis.Redis.from_url(
             f"rediss://{self.address}", password=password, ssl_ca_certs=certificates.ca, protocol=2
@@ -153,6 +155,31 @@ class SecureRedis(Process):
     def kill(self):
         self.client.close()
         super().kill()
+
+
+class SecureCluster(Cluster):
+    """Its nodes announce the first host of their certificate, and have no plain port."""
+
+    def __init__(self, folder, count, certificates, **layout):
+        self.certificates = certificates
+        super().__init__(folder, count, **layout)
+
+    def _launch(self):
+        folder, bus_port = self.folder / f"node-{len(self.nodes)}", free_port()
+        names, values = self.options[::2], self.options[1::2]
+        node = SecureRedis(
+            folder,
+            self.certificates,
+            *(f"{name[2:]} {value}" for name, value in zip(names, values, strict=True)),
+            f"cluster-port {bus_port}\ntls-cluster yes\nnotify-keyspace-events Km",
+            f"cluster-announce-hostname {self.certificates.host}",
+            "cluster-preferred-endpoint-type hostname",
+            program=self.program,
+        )
+        self.nodes.append(node)
+        node.url, node.raw = f"rediss://{node.address}", node.client
+        node.bus_port, node.id = bus_port, ask(node, "MYID").decode()
+        return node
 
 
 def start_sentinel(folder, certificates, primary, quorum):

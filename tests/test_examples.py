@@ -4,9 +4,18 @@ import os
 import re
 import subprocess
 import sys
+import time
+from contextlib import ExitStack
+from urllib.parse import quote
+from zlib import crc32
 
+from streamrec import Post, Recommender, Vote
+from tests.secure_servers import PASSWORDS, Certificates, SecureCluster
 from tests.servers import ROOT
+from tests.sites import allow_frontend
 from tests.stack import Stack
+
+CLUSTER_FRONTENDS = {"cluster_frontend.py": sys.executable, "cluster_frontend.mjs": "node"}
 
 
 def test_producer_consumer_and_frontend(kafka, redis_server, tmp_path):
@@ -28,9 +37,52 @@ def test_producer_consumer_and_frontend(kafka, redis_server, tmp_path):
         stack.close()
 
 
+def test_the_cluster_frontends(tmp_path):
+    """With TLS. The test of Compose's cluster runs them without."""
+    users, now = ["zoë-猫-🥖", "ada"], time.time()
+    certificates = Certificates(tmp_path, "DNS:localhost,IP:127.0.0.1")  # redis-py resolves it
+    cluster = SecureCluster(tmp_path, 4, certificates)
+    trust = dict.fromkeys(("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"), str(certificates.ca))
+
+    def url(node, login=f":{PASSWORDS['redis']}@"):
+        return node.url.replace("//", f"//{login}")
+
+    def check(user, **env):
+        for example, program in CLUSTER_FRONTENDS.items():
+            printed = subprocess.check_output(
+                [program, example, user],
+                cwd=ROOT / "examples",
+                env={"PATH": os.environ["PATH"], **trust, **env},
+                text=True,
+                timeout=60,
+            )
+            titles = sorted(line.partition(" (")[0] for line in printed.splitlines())
+            assert titles == sorted(f"Loaf {i}" for i in range(60) if i != users.index(user))
+
+    with ExitStack() as closing:
+        closing.callback(cluster.kill)
+        query = f"?ssl_ca_certs={certificates.ca}"
+        with Recommender(redis_url=url(cluster.nodes[0]) + query, shards=4) as recommender:
+            recommender.ingest([Post(f"p{i}", f"Loaf {i}", now) for i in range(60)])
+            recommender.ingest([Vote(user, f"p{i}", 1, now) for i, user in enumerate(users)])
+            recommender.maintain()
+        for node in cluster.nodes:
+            allow_frontend(url(node) + query, ROOT / "docs/cluster.md").close()
+            node.raw.execute_command("ACL", "SETUSER", "frontend", ">p@ss/wörd")
+        login = f"frontend:{quote('p@ss/wörd', safe='')}@"
+        check(users[0], STREAMREC_REDIS_URL=url(cluster.nodes[0]))
+        check(users[1], STREAMREC_REDIS_URL=url(cluster.nodes[0], login))
+
+        primaries = [node for node, _ in cluster.shards("")]
+        own = primaries[crc32(users[0].encode()) % 4]
+        assert own is not primaries[0]
+        primaries[0].kill()  # with the count given, shard 0 is not needed
+        check(users[0], STREAMREC_REDIS_URL=url(own, login), STREAMREC_SHARDS="4")
+
+
 def test_the_docs_quote_the_examples_exactly():
     docs = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    for name in ("producer.py", "consumer.py", "frontend.mjs"):
+    for name in ("producer.py", "consumer.py", "frontend.mjs", *CLUSTER_FRONTENDS):
         assert (ROOT / "examples" / name).read_text() in docs
 
 
