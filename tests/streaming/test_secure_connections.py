@@ -1,4 +1,4 @@
-"""TLS, SASL, passwords and a Sentinel failover, against real servers."""
+"""TLS, SASL, passwords, a Sentinel failover and a cluster, against real servers."""
 
 import asyncio
 import json
@@ -30,6 +30,7 @@ from tests.model import count_differences, expected_state, random_events, stored
 from tests.secure_servers import (
     PASSWORDS,
     Certificates,
+    SecureCluster,
     SecureKafka,
     SecureRedis,
     TokenServer,
@@ -193,6 +194,36 @@ def test_counts_are_right_after_a_failover_that_loses_writes(
     assert (status.returncode, len(json.loads(status.stdout)["workers"])) == (0, 2)
     assert [worker.stop() for worker in workers] == [0, 0]
     assert not leaks("".join(worker.output() for worker in workers) + status.stdout)
+
+
+def test_a_worker_follows_a_slot_on_a_cluster_with_tls_and_host_names(
+    own, tmp_path, sasl, prefix, command
+):
+    named = Certificates(tmp_path, "DNS:localhost")  # so a connection by IP address would fail
+    cluster = own(SecureCluster(tmp_path, 3, named))
+    found = {"redis_url": cluster.url, "redis_password": PASSWORDS["redis"]}
+    env = environment(sasl | found | {"redis_ca_file": named.ca})
+    worker = own(Process([STREAMREC, "worker"], tmp_path / "worker.log", env))
+
+    def have_net(score):
+        assert worker.child.poll() is None, worker.output()
+        nets = {node.raw.hget(f"{start}:net", "p") for node, start in cluster.shards(prefix)}
+        return nets == {b"%d" % score}
+
+    with Producer(**sasl) as producer:
+        producer.send([Post("p", "Title", time.time()), Vote("ada", "p", 1, time.time())])
+        eventually(lambda: have_net(1))
+        (move,) = json.loads(command("status", "--json", env=env).stdout)["moves"]
+        empty = cluster.nodes[0]
+        assert move["target"] == empty.address == f"localhost:{empty.port}"
+        cluster.move_whole(move["shard"], empty)
+        assert empty.raw.function_list()
+        producer.send([Vote(f"user-{i}", "p", 1, time.time()) for i in range(20)])
+        eventually(lambda: have_net(21))
+    refused = command("status", env=env | {"STREAMREC_REDIS_PASSWORD": WRONG})
+    assert_refused(refused, "refused the user name or password")
+    assert worker.stop() == 0
+    assert not leaks(worker.output())
 
 
 def test_kafka_takes_scram(sasl, admin):
