@@ -20,6 +20,45 @@ x-streamrec: &streamrec
   security_opt: ["no-new-privileges:true"]
   logging: &logging {driver: local} # it rotates its files
 
+x-on-cluster: &on-cluster
+  profiles: [cluster]
+  environment: &cluster-settings
+    <<: *settings
+    STREAMREC_REDIS_URL: redis://redis-cluster:6379 # every node has this name
+  networks: [default, cluster]
+  depends_on:
+    kafka: {condition: service_healthy}
+    cluster-form: {condition: service_completed_successfully}
+
+x-node: &node
+  profiles: [cluster]
+  image: &node-image redis:8.8-alpine
+  command: [
+    redis-server,
+    --bind, 0.0.0.0,
+    --port, "6379",
+    --requirepass, *redis-password,
+    --masterauth, *redis-password,
+    --dir, /data,
+    --appendonly, "yes",
+    --maxmemory, "${REDIS_MAXMEMORY:-2gb}",
+    --maxmemory-policy, noeviction,
+    --notify-keyspace-events, Km,
+    --cluster-enabled, "yes",
+    --cluster-node-timeout, "5000",
+    --cluster-require-full-coverage, "no",
+  ]
+  environment: &redis-cli
+    REDISCLI_AUTH: *redis-password
+  healthcheck: &redis-health
+    test: [CMD, redis-cli, -e, -p, "6379", ping]
+    interval: 5s
+    timeout: 5s
+    start_period: 5m
+  restart: unless-stopped
+  stop_grace_period: 1m
+  logging: *logging
+
 services:
   kafka:
     image: apache/kafka:4.1.2
@@ -64,20 +103,15 @@ services:
       --maxmemory-policy, noeviction,
       --notify-keyspace-events, Km,
     ]
-    environment:
-      REDISCLI_AUTH: *redis-password
+    environment: *redis-cli
     ports: ["127.0.0.1:6379:6379"]
     volumes: ["redis:/data"]
-    healthcheck:
-      test: [CMD, redis-cli, -e, -p, "6379", ping]
-      interval: 5s
-      timeout: 5s
-      start_period: 5m
+    healthcheck: *redis-health
     restart: unless-stopped
     stop_grace_period: 1m
     logging: *logging
 
-  worker:
+  worker: &worker
     <<: *streamrec
     command: [worker, --host, 0.0.0.0, --port, "9100"]
     deploy: {replicas: 2}
@@ -87,12 +121,12 @@ services:
       timeout: 5s
       start_period: 2m
 
-  api:
+  api: &api
     <<: *streamrec
     command: [serve, --host, 0.0.0.0, --port, "8000"]
     environment:
       <<: *settings
-      STREAMREC_TOKEN: ${STREAMREC_TOKEN:?set it, for example to the output of openssl rand -hex 24}
+      STREAMREC_TOKEN: &token ${STREAMREC_TOKEN:?set it, for example to the output of openssl rand -hex 24}
     ports: ["127.0.0.1:8000:8000"]
     healthcheck:
       test: [CMD, probe, "8000", /health/live]
@@ -100,7 +134,7 @@ services:
       timeout: 5s
       start_period: 2m
 
-  evaluation:
+  evaluation: &evaluation
     <<: *streamrec
     command: [evaluate, --every, 1h]
 
@@ -110,6 +144,74 @@ services:
     command: [simulate, --past-days, "1", --rate, "5"]
     restart: "no"
 
+  # The `cluster` profile. Nodes find each other by the addresses they have stored, even when they
+  # announce host names, so each has a fixed one.
+  node-1:
+    <<: *node
+    networks: {cluster: {ipv4_address: 10.79.79.11, aliases: [redis-cluster]}}
+    volumes: ["node-1:/data"]
+  node-2:
+    <<: *node
+    networks: {cluster: {ipv4_address: 10.79.79.12, aliases: [redis-cluster]}}
+    volumes: ["node-2:/data"]
+  node-3:
+    <<: *node
+    networks: {cluster: {ipv4_address: 10.79.79.13, aliases: [redis-cluster]}}
+    volumes: ["node-3:/data"]
+  node-4:
+    <<: *node
+    networks: {cluster: {ipv4_address: 10.79.79.14, aliases: [redis-cluster]}}
+    volumes: ["node-4:/data"]
+  node-5:
+    <<: *node
+    networks: {cluster: {ipv4_address: 10.79.79.15, aliases: [redis-cluster]}}
+    volumes: ["node-5:/data"]
+  node-6:
+    <<: *node
+    networks: {cluster: {ipv4_address: 10.79.79.16, aliases: [redis-cluster]}}
+    volumes: ["node-6:/data"]
+
+  cluster-form:
+    profiles: [cluster]
+    image: *node-image
+    command: [
+      sh, /opt/form,
+      "10.79.79.11:6379", "10.79.79.12:6379", "10.79.79.13:6379",
+      "10.79.79.14:6379", "10.79.79.15:6379", "10.79.79.16:6379",
+    ]
+    environment: *redis-cli
+    networks: [cluster]
+    volumes: ["./deploy/cluster/form:/opt/form:ro"]
+    depends_on:
+      node-1: &healthy {condition: service_healthy}
+      node-2: *healthy
+      node-3: *healthy
+      node-4: *healthy
+      node-5: *healthy
+      node-6: *healthy
+
+  cluster-worker:
+    <<: [*on-cluster, *worker]
+
+  cluster-api:
+    <<: [*on-cluster, *api]
+    environment: {<<: *cluster-settings, STREAMREC_TOKEN: *token}
+    ports: ["127.0.0.1:8001:8000"]
+
+  cluster-evaluation:
+    <<: [*on-cluster, *evaluation]
+
+networks:
+  cluster:
+    ipam: # other containers get addresses from the upper half
+      config: [{subnet: 10.79.79.0/24, ip_range: 10.79.79.128/25}]
+
 volumes:
   kafka:
   redis:
+  node-1:
+  node-2:
+  node-3:
+  node-4:
+  node-5:
+  node-6:

@@ -3,10 +3,12 @@
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
 
+from tests.clusters import REDIS_8
 from tests.servers import ROOT, Process, eventually, free_port
 
 DOCKERFILE = (ROOT / "deploy/image/Dockerfile").read_text()
@@ -89,6 +91,23 @@ def kafka_image(folder):
         (folder / name).write_text(f"#!/bin/sh\n{script}\n")
         (folder / name).chmod(0o755)
     return {"/etc/kafka/docker": folder, "/opt/kafka/bin": folder}
+
+
+def redis_8_image(folder):
+    """The environment in which `redis-server` is that of redis:8."""
+    folder.mkdir()
+    (folder / "redis-server").symlink_to(REDIS_8)
+    return {"PATH": f"{folder}:$PATH"}
+
+
+def node_port():
+    """A free port for a cluster's node, whose bus takes the one that is 10,000 higher."""
+
+    def pair():
+        with socket.create_server(("127.0.0.1", port := free_port() - 10_000)):
+            return port
+
+    return eventually(pair, ignoring=[OSError])
 
 
 def new_ports(*ports):

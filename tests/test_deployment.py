@@ -6,14 +6,26 @@ import re
 import subprocess
 import sys
 from contextlib import ExitStack
+from ipaddress import ip_address, ip_network
 from pathlib import Path
+from zlib import crc32
 
 import httpx
 import pytest
 import redis
 import yaml
+from redis.crc import key_slot
 
-from tests.containers import DOCKERFILE, Container, Image, instructions, kafka_image, new_ports
+from tests.containers import (
+    DOCKERFILE,
+    Container,
+    Image,
+    instructions,
+    kafka_image,
+    new_ports,
+    node_port,
+    redis_8_image,
+)
 from tests.secure_servers import PASSWORDS, Certificates, SecureKafka, SecureRedis, leaks
 from tests.servers import ROOT, eventually
 
@@ -40,6 +52,14 @@ def get(port, path, token=PASSWORDS["token"]):
 @pytest.fixture(scope="module")
 def services():
     return json.loads(tool(*COMPOSE, "--format", "json", env=SECRETS))["services"]
+
+
+@pytest.fixture(scope="module")
+def cluster_project():
+    """What the command in the docs starts."""
+    named = re.search(r"compose up --build -d (cluster.*)", (ROOT / "docs/deploy.md").read_text())
+    command = [*COMPOSE[:3], "config", "--format", "json", *named[1].split()]
+    return json.loads(tool(*command, env=SECRETS))
 
 
 @pytest.fixture(scope="module")
@@ -95,6 +115,42 @@ def test_compose_publishes_on_loopback_only_and_simulates_on_request(services):
     ports = [port for service in services.values() for port in service.get("ports", [])]
     assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
     assert [name for name, service in services.items() if "profiles" in service] == ["traffic"]
+
+
+def test_composes_cluster_stands_alone_or_beside_the_rest(cluster_project, services):
+    ours = cluster_project["services"]
+    assert ours.keys() & services.keys() == {"kafka"}
+    every = json.loads(tool(*COMPOSE[:4], "*", "config", "--format", "json", env=SECRETS))
+    assert every["services"].keys() == ours.keys() | services.keys()
+    ports = [port for each in every["services"].values() for port in each.get("ports", [])]
+    assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
+    assert len({port["published"] for port in ports}) == len(ports)
+
+    nodes = [service for name, service in ours.items() if name.startswith("node-")]
+    fixed = {ip_address(node["networks"]["cluster"]["ipv4_address"]) for node in nodes}
+    assert len(fixed) == len({node["volumes"][0]["source"] for node in nodes}) == 6
+    (pool,) = cluster_project["networks"]["cluster"]["ipam"]["config"]
+    assert fixed <= set(ip_network(pool["subnet"])) - set(ip_network(pool["ip_range"]))
+    for name in ("worker", "api", "evaluation"):
+        single, sharded = services[name], ours[f"cluster-{name}"]
+        assert sharded["networks"].keys() == {"default", "cluster"}
+        differing = {key for key in single | sharded if single.get(key) != sharded.get(key)}
+        assert differing <= {"profiles", "environment", "networks", "depends_on", "ports"}
+
+
+def test_the_cluster_overlay_changes_only_the_settings(manifests):
+    def split(text):
+        objects = list(yaml.safe_load_all(re.sub(r"(streamrec-settings)-\w+", r"\1", text)))
+        return next(each for each in objects if each["kind"] == "ConfigMap").pop("data"), objects
+
+    settings, objects = split(manifests)
+    changed = {
+        "STREAMREC_REDIS_URL": "rediss://redis-cluster.example:6379",
+        "STREAMREC_SHARDS": "3",
+    }
+    overlay = tool("kustomize", "build", "deploy/kubernetes-cluster")
+    assert split(overlay) == (settings | changed, objects)
+    assert len(set(re.findall(r"streamrec-settings[\w-]*", overlay))) == 1
 
 
 def test_the_image_is_not_root_and_its_files_are_in_the_context():
@@ -178,6 +234,103 @@ def test_compose_turns_simulated_traffic_into_feeds(services, image, tmp_path, c
     assert worker.run(["probe", "9100", "/absent"]).returncode == 1
     ours = ("traffic", "evaluation", "api", "worker")
     assert_clean_stop([each for name in ours for each in started[name]], image)
+
+
+def test_composes_cluster_forms_once_and_serves_feeds_after_a_restart(
+    cluster_project, kafka, prefix, image, tmp_path, closing
+):
+    services, nodes = cluster_project["services"], {}
+    redis_8 = redis_8_image(tmp_path / "redis-image")
+    places = {"kafka:19092": kafka.address} | new_ports(8000, 9100)
+
+    def start(container, command):
+        container.start(command)
+        closing.callback(container.process.kill)
+
+    def wait_for_health(container, name):
+        _, *check = services[name]["healthcheck"]["test"]
+        container.wait_until(lambda: container.run(check).returncode == 0)
+
+    def start_nodes():
+        for name, node in nodes.items():
+            start(node, services[name]["command"])
+        for name, node in nodes.items():
+            wait_for_health(node, name)
+
+    for name in services["cluster-form"]["depends_on"]:
+        port, network = node_port(), services[name]["networks"]["cluster"]
+        for host in (network["ipv4_address"], *network["aliases"]):
+            places[f"{host}:6379"] = f"127.0.0.1:{port}"
+        own = {"6379": port, services[name]["volumes"][0]["target"]: tmp_path / name}
+        nodes[name] = Container(tmp_path / name, services[name]["environment"] | redis_8, own)
+        nodes[name].client = closing.enter_context(
+            redis.Redis("127.0.0.1", port, password=PASSWORDS["redis"], protocol=2)
+        )
+    (script,), command = services["cluster-form"]["volumes"], services["cluster-form"]["command"]
+    assert set(command[2:]) <= places.keys(), "it would leave this machine"
+    places[script["target"]] = script["source"]
+    former = Container(tmp_path / "form", services["cluster-form"]["environment"], places)
+
+    def form():
+        finished = former.run(command)
+        assert finished.returncode == 0, finished.stdout + finished.stderr
+        return finished.stdout.splitlines()[-1]
+
+    def roles():
+        return [node.client.info("replication")["role"] for node in nodes.values()]
+
+    def ours(name):
+        env = services[name]["environment"] | {"STREAMREC_TOPIC_PREFIX": prefix}
+        assert env["STREAMREC_REDIS_URL"].removeprefix("redis://") in places
+        return image.container(tmp_path / name, env, places)
+
+    start_nodes()
+    nodes["node-1"].client.execute_command("CLUSTER", "ADDSLOTSRANGE", 0, 7999)  # a run cut short
+    assert form() == "The cluster is formed."
+    assert roles() == ["master"] * 3 + ["slave"] * 3
+    ranges = nodes["node-1"].client.execute_command("CLUSTER", "SLOTS")
+    six = [key_slot(str(shard).encode()) for shard in range(6)]
+    assert [sum(first <= slot <= last for slot in six) for first, last, *_ in ranges] == [2, 2, 2]
+
+    running = {name: ours(name) for name in ("cluster-worker", "cluster-api")}
+    for name, container in running.items():
+        start(container, ENTRYPOINT + services[name]["command"])
+    traffic = [*ENTRYPOINT, "simulate", "--past-days", "0.1", "--seconds", "0"]
+    assert ours("cluster-evaluation").run(traffic).returncode == 0
+    for name, container in running.items():
+        wait_for_health(container, name)
+    user = eventually(lambda: (users := get(places["8000"], "/users")).is_success and users.json())[
+        0
+    ]
+    status = get(places["8000"], "/status").json()
+    assert len({shard["primary"] for shard in status["shards"]}) == len(status["shards"]) == 3
+
+    def stored_page():
+        key = f"streamrec:{{{crc32(user.encode()) % 3}}}:feed:{user}"
+        url = f"redis://{places['redis-cluster:6379']}"
+        with redis.RedisCluster.from_url(url, password=PASSWORDS["redis"]) as client:
+            return (
+                client.exists(key)
+                and json.loads(client.fcall("streamrec_feed", 1, key, 5))["items"]
+            )
+
+    passing = [redis.RedisError, redis.exceptions.RedisClusterException]
+    eventually(stored_page, ignoring=passing)
+    url = {"STREAMREC_REDIS_URL": f"redis://:{PASSWORDS['redis']}@{places['redis-cluster:6379']}"}
+    assert tool("python", "examples/cluster_frontend.py", user, env=url)
+    assert tool("node", "examples/cluster_frontend.mjs", user, env=url)
+    replicas = [node.client for node in nodes.values()][3:]
+    eventually(lambda: all(each.info()["master_link_status"] == "up" for each in replicas))
+    replicas[0].execute_command("CLUSTER", "FAILOVER")
+    eventually(lambda: roles()[::3] == ["slave", "master"])
+    assert [node.process.stop() for node in reversed(nodes.values())] == [0] * 6
+    start_nodes()
+    assert form() == "The cluster was already formed."
+    assert roles().count("master") == 3
+    eventually(stored_page, ignoring=passing)
+    eventually(lambda: get(places["8000"], f"/users/{user}/feed").json().get("items"))
+    wait_for_health(running["cluster-worker"], "cluster-worker")
+    assert_clean_stop(running.values(), image)
 
 
 def test_the_pods_turn_simulated_traffic_into_feeds(manifests, image, tmp_path, closing):
