@@ -95,3 +95,10 @@ def test_arctic_shifts_second_look_decides(read, meta, is_gone):
     for spelling in ({"_meta": meta}, {"_meta": json.dumps(meta)}, flattened):
         expected = PostDeleted("p", T) if is_gone else Post("p", "Rye", T)
         assert read(POST | spelling, "posts") == expected
+
+
+def test_only_reddits_titles_and_links_are_unescaped_and_only_once(read):
+    text = {"title": "Salt &amp; rye &gt; &amp;lt; &copy", "url": "a.example/?a=1&amp;b=2"}
+    post = read(POST | text, "posts")
+    assert (post.title, post.url) == ("Salt & rye > &lt; &copy", "a.example/?a=1&b=2")
+    assert read({"post_id": "p", "created_at": T} | text, "posts").title == text["title"]

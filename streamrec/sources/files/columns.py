@@ -72,6 +72,8 @@ class Layout(NamedTuple):
     has_reddit_links: bool
     has_comments: bool
     marks_deletions: bool
+    is_escaped: bool
+    """Whether `&`, `<` and `>` are written as in HTML, as they are in dumps of Reddit."""
 
 
 @lru_cache(4_096)
@@ -119,4 +121,6 @@ def find_layout(names: Sequence[str], topic: str, chosen: tuple[tuple[str, str],
         positions[field] = position
     has_links = "post_id" in positions and plain[positions["post_id"]] in _REDDIT_LINKS
     has_comments = "linkid" in plain and not {"body", "parentid"}.isdisjoint(plain)
-    return Layout(positions, has_links, has_comments, not positions.keys().isdisjoint(_DELETION))
+    marks_deletions = not positions.keys().isdisjoint(_DELETION)
+    is_escaped = not {"createdutc", "subreddit"}.isdisjoint(plain)
+    return Layout(positions, has_links, has_comments, marks_deletions, is_escaped)

@@ -6,6 +6,7 @@ import unicodedata
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from typing import Any, get_args
+from xml.sax.saxutils import unescape
 
 from streamrec.errors import InvalidEvent
 from streamrec.events.deleted_rows import CHANGE_TIMES, UNDATED, is_deleted_row
@@ -100,6 +101,9 @@ def post_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields:
         return {"type": "post_deleted", "post_id": fields.get("post_id"), "timestamp": timestamp}
     if cells.get("title") not in (None, ""):
         fields["title"] = cells["title"]
+    for name in ("title", "url") if layout.is_escaped else ():
+        if type(fields.get(name)) is str:
+            fields[name] = unescape(fields[name])
     for name in ("title", "community"):
         if type(fields.get(name)) is str:
             fields[name] = unicodedata.normalize("NFC", fields[name]).replace("\xa0", " ").strip()

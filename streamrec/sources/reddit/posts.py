@@ -19,7 +19,7 @@ _NAMES = [
     "author",
     "removed_by_category",
 ]
-_LAYOUT = find_layout(_NAMES, "posts", ())
+_LAYOUT = find_layout(_NAMES, "posts", ())._replace(is_escaped=False)  # it asks for `raw_json`
 
 logger = logging.getLogger(__name__)
 
