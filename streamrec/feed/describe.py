@@ -10,24 +10,29 @@ from streamrec.events.kinds import Post, PostDeleted, Preferences
 from streamrec.events.precedence import precedence
 from streamrec.feed import eligibility
 from streamrec.feed.links import canonical_link
-from streamrec.ranking.site.records import LINK_LENGTH, PostRecord
-from streamrec.ranking.titles.keywords import title_terms, wording
+from streamrec.feed.wording import plain_text, wording
+from streamrec.ranking.site.records import LINK_LENGTH, Byline, PostRecord
+from streamrec.ranking.titles.keywords import title_terms
+
+_AUTHOR_BYTES = 6
 
 
-def describe_post(event: Post | PostDeleted) -> PostRecord:
-    """A post's record."""
+def describe_post(event: Post | PostDeleted, author_hash: bytes = b"") -> PostRecord:
+    """A post's record. Pass the keyed hash of its author, if it has one."""
     if isinstance(event, PostDeleted):
         return PostRecord(*precedence(event))
     host, link = canonical_link(event.url) if event.url else ("", "")
     host = host if "." in host else ""  # a placeholder such as "self" is no link
-    identity = f"url {link}" if host else f"id {event.post_id}"
+    is_text = not host or (event.domain or "").startswith("self.")  # Reddit's link to themselves
+    author = author_hash[:_AUTHOR_BYTES].hex()
+    text = _link(f"text {author} {plain_text(event.title)}") if author and is_text else ""
     terms = title_terms(event.title)
     return PostRecord(
         *precedence(event),
         created_at=event.created_at,
         community=event.community or "",
         subscribers_only=event.subscribers_only,
-        link=blake2b(identity.encode(), digest_size=LINK_LENGTH // 2).hexdigest(),
+        link=_link(f"url {link}" if host else f"id {event.post_id}"),
         title=event.title,
         domain=event.domain or host,
         url=event.url or "",
@@ -35,7 +40,12 @@ def describe_post(event: Post | PostDeleted) -> PostRecord:
         terms=struct.pack(f"<{len(terms)}H", *terms).hex(),
         traits=eligibility.traits(event),
         needs=eligibility.needs(event),
+        byline=Byline(author, text),
     )
+
+
+def _link(identity: str) -> str:
+    return blake2b(identity.encode(), digest_size=LINK_LENGTH // 2).hexdigest()
 
 
 def describe_preferences(event: Preferences) -> dict[str, Any]:

@@ -6,7 +6,7 @@ and the read function only compare these tokens, whose first letter is their kin
 """
 
 from streamrec.events.kinds import Post, Preferences
-from streamrec.ranking.titles.keywords import wording
+from streamrec.feed.wording import muting
 
 
 def traits(post: Post) -> tuple[str, ...]:
@@ -31,4 +31,4 @@ def holds(preferences: Preferences) -> list[str]:
 
 def muted_wordings(preferences: Preferences) -> list[str]:
     """A post is left out if its title's wording contains one of these."""
-    return [phrase for phrase in map(wording, preferences.muted_words) if phrase.strip()]
+    return [text for phrase in preferences.muted_words for text in muting(phrase)]

@@ -3,17 +3,20 @@
 from typing import NamedTuple, cast
 
 import msgspec
-import numpy as np
 
+from streamrec.feed.crowding import gather_varied
+from streamrec.feed.explain import Words, settle
 from streamrec.feed.variety import Favourite, arrange, favourites
-from streamrec.ranking.kernels import Array, kernel
-from streamrec.ranking.reasons import WORDS, Reason
+from streamrec.ranking.kernels import Array
+from streamrec.ranking.reasons import CODES
 from streamrec.ranking.request import Reader, Request
 from streamrec.ranking.site.site import Site
 from streamrec.ranking.strategies import BY_NAME, Blend
+from streamrec.ranking.strategies.base import Strategy
 from streamrec.settings import STRATEGIES, check_choice
 
-_REASONS = len(Reason)
+_RIVALS = 100
+"""A reason says what sets a post apart from so many of the best, however short the page."""
 
 
 class FeedItem(msgspec.Struct, frozen=True, gc=False):
@@ -22,34 +25,19 @@ class FeedItem(msgspec.Struct, frozen=True, gc=False):
     post_id: str
     score: float
     reason: str
+    reason_code: str = ""
+    because_post_id: str | None = None
+    """The user's own upvote that is the cause, if one is."""
 
 
 class Ranked(NamedTuple):
-    """A feed as arrays, best first."""
+    """A feed, best first."""
 
     rows: Array
     scores: Array
-    reasons: Array
-
-
-class _Words(dict[int, str]):
-    """The words for each pair of a tag and a reason."""
-
-    def __init__(self, site: Site) -> None:
-        self._site = site
-
-    def __missing__(self, key: int) -> str:
-        name = self._site.name_of(key // _REASONS)
-        self[key] = words = WORDS[Reason(key % _REASONS)].format(community=name, domain=name)
-        return words
-
-
-@kernel
-def _word_keys(posts: Array, rows: Array, reasons: Array, keys: Array) -> None:
-    for i in range(len(rows)):
-        post = posts[rows[i]]
-        tag = post.domain if reasons[i] == Reason.DOMAIN.value else post.community
-        keys[i] = tag * _REASONS + reasons[i]
+    reasons: list[int]
+    word_keys: list[int]
+    because_ids: list[str | None]
 
 
 class Ranker:
@@ -60,7 +48,7 @@ class Ranker:
         self.strategies = {name: kind(site) for name, kind in BY_NAME.items()}
         self.blend = cast(Blend, self.strategies["blend"])
         self._request = Request(site)
-        self._words = _Words(site)
+        self._words = Words(site)
 
     def rank(self, reader: Reader, strategy: str, limit: int, now: float) -> Ranked:
         """The reader's best posts. The search widens until there are enough."""
@@ -69,24 +57,23 @@ class Ranker:
         request.begin(reader, now)
         scorer = self.strategies[strategy if request.has_history else "hot"]
         depth = first_depth = limit + len(reader.shown_links)
+        seeks_variety = scorer.is_exact  # any other's candidates are mostly varied enough
         while True:
             scorer.propose(request, depth)
+            may_have_more = not seeks_variety or gather_varied(request, 2 * depth)
+            if scorer.is_exact:
+                request.gather_copies()
             rows = request.candidates()
-            scores, reasons = scorer.score(request, rows)
-            order, left = arrange(request, rows, scores, reasons, limit)
+            scores = scorer.score(request, rows)
+            order, caps_hold = arrange(request, rows, scores, limit)
             # If many were muted or were copies, a post that was not proposed may beat those left.
-            is_thin = (
-                scorer.is_exact
-                and depth == first_depth
-                and request.count - left > depth - limit / 2
-            )
-            if (
-                (len(order) == limit and not is_thin)
-                or depth >= len(scorer.shortlist(now).rows)
-                or not limit
-            ):
-                return Ranked(rows[order], scores[order], reasons[order])
-            depth *= 8
+            lost = request.count - len(order)
+            is_thin = scorer.is_exact and depth == first_depth and lost > depth - limit / 2
+            is_done = len(order) >= limit and not is_thin and (caps_hold or not may_have_more)
+            if is_done or depth >= len(request.shortlist.rows) or not limit:
+                return self._explained(scorer, rows, scores, order, limit)
+            depth *= 8 if seeks_variety or len(order) < limit else 1
+            seeks_variety = True
 
     def ids(self, ranked: Ranked) -> list[str]:
         """The ids of a feed's posts."""
@@ -95,10 +82,10 @@ class Ranker:
 
     def items(self, ranked: Ranked, ids: list[str] | None = None) -> list[FeedItem]:
         """A feed with its reasons in words. Pass its `ids` if they are at hand."""
-        keys = np.empty(len(ranked.rows), np.int64)
-        _word_keys(self.site.tables.posts, ranked.rows, ranked.reasons, keys)
-        words = map(self._words.__getitem__, keys.tolist())
-        return list(map(FeedItem, ids or self.ids(ranked), ranked.scores.tolist(), words))
+        words = map(self._words.__getitem__, ranked.word_keys)
+        codes = [CODES[reason] for reason in ranked.reasons]
+        ids, scores = ids or self.ids(ranked), ranked.scores.tolist()
+        return list(map(FeedItem, ids, scores, words, codes, ranked.because_ids))
 
     def favourites(self, strategy: str) -> dict[str, Favourite]:
         """The main communities of the user who was ranked last."""
@@ -111,3 +98,11 @@ class Ranker:
         request.open_slate()
         request.consider(rows, len(rows))
         return request.candidates().copy()
+
+    def _explained(
+        self, scorer: Strategy, rows: Array, scores: Array, order: Array, limit: int
+    ) -> Ranked:
+        rivals, order = order[: max(limit, _RIVALS)], order[:limit]
+        causes, chosen = scorer.explain(self._request, rows, order, rivals), rows[order]
+        keys, because_ids = settle(self._request, rows, chosen, causes)
+        return Ranked(chosen, scores[order], causes["reason"].tolist(), keys, because_ids)

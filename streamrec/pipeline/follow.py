@@ -164,6 +164,7 @@ class Mirror:
                 site.actions_of(history),
                 _preferences(context.preferences) if context.preferences else NO_PREFERENCES,
                 site.rows_of(context.seen) if context.seen else NO_ROWS,
+                history,
             )
             for history, (_, context) in zip(histories, users, strict=True)
         ]

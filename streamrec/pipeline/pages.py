@@ -21,6 +21,8 @@ class PageItem(msgspec.Struct):
     created_at: float
     score: float
     reason: str
+    reason_code: str
+    because_post_id: str | None
 
 
 class Page(msgspec.Struct):
@@ -46,9 +48,8 @@ def describe(store: Store, items: list[FeedItem]) -> list[PageItem]:
         if item.post_id in posts:
             post, net = posts[item.post_id]
             names = post.community or None, post.domain or None, post.url or None
+            why = item.reason, item.reason_code, item.because_post_id
             described.append(
-                PageItem(
-                    item.post_id, post.title, *names, net, post.created_at, item.score, item.reason
-                )
+                PageItem(item.post_id, post.title, *names, net, post.created_at, item.score, *why)
             )
     return described

@@ -22,9 +22,10 @@ Publish = Callable[[list[tuple[bytes, bytes | None]]], None]
 _encode = msgspec.json.Encoder().encode
 
 
-class _StoredItem(msgspec.Struct, gc=False):
+class _StoredItem(msgspec.Struct, omit_defaults=True, gc=False):
     post_id: str
     reason: int
+    because_post_id: str | None = None
 
 
 class _StoredFeed(msgspec.Struct, gc=False):
@@ -32,7 +33,7 @@ class _StoredFeed(msgspec.Struct, gc=False):
     version: int
     generated_at: float
     favourites: msgspec.Raw
-    items: list[_StoredItem]
+    items: msgspec.Raw
 
 
 class _PublishedFeed(msgspec.Struct, gc=False):
@@ -99,8 +100,9 @@ def _feed(mirror: Mirror, user: Leased, reader: Reader, now: float) -> Refreshed
     settings, ranker = mirror.store.settings, mirror.copy.ranker
     ranked = ranker.rank(reader, settings.strategy, settings.feed_size, now)
     ids = ranker.ids(ranked)
+    items = _encode(list(map(_StoredItem, ids, ranked.reasons, ranked.because_ids)))
     # A restarted Redis may have lost its record of a publication, so its run is part of the digest.
-    content = "\n".join([user.run, *ids]).encode() + ranked.reasons.tobytes()
+    content = user.run.encode() + items
     digest, version = blake2b(content, digest_size=8).hexdigest(), user.version
     messages: list[bytes | None] = [None] * user.is_erased
     if digest != user.digest or user.is_erased:
@@ -109,8 +111,8 @@ def _feed(mirror: Mirror, user: Leased, reader: Reader, now: float) -> Refreshed
             _encode(_PublishedFeed(user.user_id, version, now, ranker.items(ranked, ids)))
         )
     favourites = _encode(ranker.favourites(settings.strategy))
-    items = list(map(_StoredItem, ids, ranked.reasons.tolist()))
-    stored = _encode(_StoredFeed(user.user_id, version, now, msgspec.Raw(favourites), items))
+    parts = msgspec.Raw(favourites), msgspec.Raw(items)
+    stored = _encode(_StoredFeed(user.user_id, version, now, *parts))
     return Refreshed(
         messages,
         stored,

@@ -25,8 +25,9 @@ def warm_up() -> None:
     records = [describe_post(Post(id_, id_, 1, "c", url="a.example")) for id_ in "ab"]
     site.set_posts(Posts(ids, tallies, [*records], 2 * NOBODY), now)
     site.set_tallies(Tallies(ids, tallies))
-    actions = site.actions_of(END.join([f"{VOTED}a".encode(), struct.pack("<db", 2, 1), b""]))
-    ranker, reader = Ranker(site), Reader(actions, PreferencesRecord({}, ["c"]))
+    history = END.join([f"{VOTED}a".encode(), struct.pack("<db", 2, 1), b""])
+    actions = site.actions_of(history)
+    ranker, reader = Ranker(site), Reader(actions, PreferencesRecord({}, ["c"]), history=history)
     for strategy in ("blend", "hot"):
         ranker.items(ranker.rank(reader, strategy, 1, now))
     ranker.favourites("blend")

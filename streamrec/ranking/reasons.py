@@ -1,10 +1,12 @@
-"""Why a post is in a feed. The codes are stored, so they never change."""
+"""Why a post is in a feed. The numbers are stored and the codes published, so neither changes."""
 
 from enum import IntEnum
 
+import numpy as np
+
 
 class Reason(IntEnum):
-    """A reason's code."""
+    """A reason's number."""
 
     HOT = 0
     SUBSCRIBED = 1
@@ -17,6 +19,9 @@ class Reason(IntEnum):
     GROUP = 8
     NEW = 9
     RISING = 10
+    POPULAR = 11
+    AUTHOR_RECORD = 12
+    BONUS = 13
 
 
 WORDS = {
@@ -31,4 +36,22 @@ WORDS = {
     Reason.GROUP: "Upvoted by people with tastes like yours",
     Reason.NEW: "New on the site",
     Reason.RISING: "Getting upvotes now",
+    Reason.POPULAR: "Popular on the site",
+    Reason.AUTHOR_RECORD: "By an author whose posts do well",
+    Reason.BONUS: "You asked for more from {community}",
 }
+CODES = ["hot" if reason is Reason.VOTERS else reason.name.lower() for reason in Reason]
+
+NEW_SECONDS = 7_200
+"""A post is new for so long."""
+
+POPULAR_NET = 3
+"""A popular post has at least this net score."""
+
+CAUSE = np.dtype([("lift", "f4"), ("reason", "i1"), ("action", "i1")], align=True)
+"""A reason, and the points of hot score by which it puts a post above its rivals' mean.
+
+`action` is the place in `Taste.actions` of the upvote that it rests on, or else NO_ACTION.
+"""
+
+NO_ACTION = -1

@@ -33,6 +33,8 @@ class Reader(NamedTuple):
     actions: Array = NO_ACTIONS
     preferences: PreferencesRecord = NO_PREFERENCES
     seen: Array = NO_ROWS
+    history: bytes = b""
+    """What the actions were read from."""
     shown_links: Sequence[str] = ()
 
 
@@ -55,7 +57,7 @@ class Request:
         self.has_history = bool(self.taste.summary["actions"][0])
         if len(self._named):
             self.slate.stances[self._named] = 0
-        self._named = self.subscribed = NO_ROWS
+        self._named = self.subscribed = self.boosted = NO_ROWS
         if reader.preferences is not NO_PREFERENCES:
             self._take_stances(reader.preferences)
 
@@ -67,23 +69,18 @@ class Request:
     def gather(self, shortlist: Shortlist, quota: int, per_community: int) -> None:
         """Start the slate with the list's best, and the best of the user's own communities."""
         self.open_slate()
-        reader = self.reader
+        reader, self.shortlist = self.reader, shortlist
         _gather(
             self.tables, self.taste, self.slate, reader.actions, reader.seen, self.subscribed,
             shortlist.rows, shortlist.starts, shortlist.pool, shortlist.arrivals(), self._named,
             quota, per_community,
         )  # fmt: skip
         if len(self.subscribed):
-            self.gather_own(shortlist, 4 * quota // 3, with_favourites=False)
+            _gather_own(self.tables, self.slate, shortlist.rows, shortlist.crowds, 4 * quota // 3)
 
-    def gather_own(self, shortlist: Shortlist, quota: int, *, with_favourites: bool) -> None:
-        """Add the best of the subscribed communities together, from more than one if there are."""
-        rows, communities = shortlist.rows, shortlist.communities
-        _gather_own(self.tables, self.slate, rows, communities, with_favourites, quota)
-
-    def gather_copies(self, shortlist: Shortlist) -> None:
+    def gather_copies(self) -> None:
         """Add the other copies of the candidates' links."""
-        if len((copies := shortlist.copies)[0]):
+        if len((copies := self.shortlist.copies)[0]):
             _gather_copies(self.tables, self.slate, *copies)
 
     def consider(self, rows: Array, quota: int) -> int:
@@ -116,6 +113,7 @@ class Request:
         stances["held"][held] = True
         stances[0] = 0
         self.subscribed = np.unique(subscribed[subscribed > 0])
+        self.boosted = handicapped[(hours < 0) & (handicapped > 0)]
         self._named = np.concatenate([handicapped, self.subscribed, refused, held])
 
 
@@ -145,18 +143,17 @@ def _gather(
 
 
 @kernel
-def _gather_own(
-    tables: Tables, slate: Slate, best: Array, communities: Array, with_favourites: bool, quota: int
-) -> None:
+def _gather_own(tables: Tables, slate: Slate, best: Array, crowds: Array, quota: int) -> None:
+    """Add the best of the subscribed communities together, from more than one if there are."""
     wanted, end = 2 * quota, 0
     while wanted and end < len(best):
-        stance = slate.stances[communities[end]]
-        if (stance.subscribed or (with_favourites and stance.favourite)) and stance.placed < quota:
+        stance = slate.stances[crowds[end, 0]]
+        if stance.subscribed and stance.placed < quota:
             counted = consider(tables, slate, best[end : end + 1], wide(1))
             stance.placed += counted
             wanted -= counted
         end += 1
-    for community in communities[:end]:
+    for community in crowds[:end, 0]:
         slate.stances[community].placed = 0
 
 

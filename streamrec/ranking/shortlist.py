@@ -65,7 +65,8 @@ class Shortlist:
     def finish(self) -> None:
         """Sort and index the posts, once all are weighed."""
         tables, self.rows = self._site.tables, self.rows[np.argsort(-self._merits)]
-        self.communities: Array = tables.posts["community"][self.rows]
+        self.crowds = np.stack([tables.posts[f][self.rows] for f in ("community", "author")], 1)
+        """Each post's community and author, in the list's order."""
         self.first_author = len(tables.tags)
         self.starts = np.zeros(self.first_author + len(tables.authors) + 2, np.int32)
         size = _index(tables, np.sort(self.rows), self.first_author, self.starts, self.rows[:0])

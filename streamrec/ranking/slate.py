@@ -31,6 +31,7 @@ class Slate(NamedTuple):
     rows: Array
     favourites: Array
     """The communities in which the user has most interest, followed by zeros."""
+    authors_placed: Array
 
 
 def new_slate(tables: Tables) -> Slate:
@@ -42,6 +43,7 @@ def new_slate(tables: Tables) -> Slate:
         np.zeros(posts, np.int64),
         np.zeros(posts, np.int32),
         np.zeros(FAVOURITES, np.int32),
+        np.zeros(len(tables.authors), np.int32),
     )
 
 

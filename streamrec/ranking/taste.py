@@ -15,8 +15,12 @@ HISTORY = 100
 _LONG_FADE = 0.5 ** (1 / 40)
 _SHORT_FADE = 0.5 ** (1 / 3)
 
-TAG_TASTE = np.dtype([(name, "f4") for name in ("long", "short", "up", "down")], align=True)
-AUTHOR_TASTE = np.dtype([(name, "f4") for name in ("liked", "disliked")], align=True)
+_LATEST = ("latest", "i2")  # the place in `Taste.actions` of the latest like, if there is one
+TAG_TASTE = np.dtype(
+    [*((name, "f4") for name in ("long", "short", "up", "down")), _LATEST, ("likes", "i2")],
+    align=True,
+)
+AUTHOR_TASTE = np.dtype([("liked", "f4"), ("disliked", "f4"), _LATEST], align=True)
 SUMMARY = np.dtype(
     [(name, "i8") for name in ("tags", "authors", "actions", "downs", "last_community")]
     + [(name, "f8") for name in ("long", "short", "liked", "wrote", "log_age", "log_ups")]
@@ -61,7 +65,7 @@ def _clear(taste: Taste) -> None:
     me = taste.summary[0]
     for i in range(me.tags):
         tag = taste.tags[taste.touched_tags[i]]
-        tag.long = tag.short = tag.up = tag.down = 0
+        tag.long = tag.short = tag.up = tag.down = tag.likes = 0
     for i in range(me.authors):
         author = taste.authors[taste.touched_authors[i]]
         author.liked = author.disliked = 0
@@ -77,7 +81,7 @@ def _is_newer(posts: Array, action: Any, other: Any) -> bool:
         return bool(action.time > other.time)
     post, theirs = posts[action.row], posts[other.row]
     return bool(
-        (post.created, post.link, action.value) > (theirs.created, theirs.link, other.value)
+        (post.created, post.own_link, action.value) > (theirs.created, theirs.own_link, other.value)
     )
 
 
@@ -96,7 +100,7 @@ def _choose_latest(posts: Array, taste: Taste, actions: Array) -> None:
 
 
 @inner_kernel
-def _add_tag(taste: Taste, index: int, value: int, long: float, short: float) -> None:
+def _add_tag(taste: Taste, index: int, place: int, value: int, long: float, short: float) -> None:
     if index == 0:
         return
     tag = taste.tags[index]
@@ -106,17 +110,22 @@ def _add_tag(taste: Taste, index: int, value: int, long: float, short: float) ->
     if value < 0:
         tag.down += long
     else:
+        if not tag.likes:
+            tag.latest = place
+        tag.likes += 1
         tag.long += long
         tag.short += short
         tag.up += long * (value == 1)
 
 
 @inner_kernel
-def _add_author(taste: Taste, index: int, value: int, long: float) -> None:
+def _add_author(taste: Taste, index: int, place: int, value: int, long: float) -> None:
     author = taste.authors[index]
     if author.liked + author.disliked == 0:
         taste.touched_authors[taste.summary[0].authors] = index
         taste.summary[0].authors += 1
+    if author.liked == 0:
+        author.latest = place
     author.liked += long * (value > 0)
     author.disliked += long * (value < 0)
 
@@ -144,16 +153,16 @@ def load_taste(tables: Tables, taste: Taste, actions: Array, now: float) -> None
     _choose_latest(tables.posts, taste, actions)
     me = taste.summary[0]
     long = short = 1.0
-    for action in taste.actions[: me.actions]:
+    for place, action in enumerate(taste.actions[: me.actions]):
         value, post = wide(action.value), tables.posts[action.row]
         for tag in (post.community, post.domain, post.cluster):
-            _add_tag(taste, wide(tag), value, long, short)
+            _add_tag(taste, wide(tag), place, value, long, short)
         for term in post.terms:
             if term == 0:
                 break
-            _add_tag(taste, wide(term), value, long, short)
+            _add_tag(taste, wide(term), place, value, long, short)
         if post.author and value != WROTE_VALUE:
-            _add_author(taste, wide(post.author), value, long)
+            _add_author(taste, wide(post.author), place, value, long)
         if value < 0:
             me.downs += 1
             long *= _LONG_FADE

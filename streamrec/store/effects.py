@@ -71,10 +71,12 @@ def _raw(user_hash: bytes) -> msgspec.Raw:
 
 
 def _post(hashed: KeyedHash, event: Post | PostDeleted) -> Iterator[Effect]:
-    record = msgspec.json.encode(describe_post(event)).decode()
+    author = event.author if isinstance(event, Post) else None
+    author_hash = hashed(author) if author else b""
+    record = msgspec.json.encode(describe_post(event, author_hash)).decode()
     start, cost = ["post", event.post_id, record], 3 + len(record) // 500
-    if isinstance(event, Post) and (author := event.author):
-        user_hash = _raw(hashed(author))
+    if author:
+        user_hash = _raw(author_hash)
         yield Effect(author, [*start, author, user_hash], [*start, "", user_hash], cost)
     else:
         yield Effect(None, None, start, cost)

@@ -8,7 +8,8 @@ import io
 import logging
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import accumulate, takewhile
 from typing import TYPE_CHECKING, Any
 
@@ -18,9 +19,8 @@ import numpy as np
 from streamrec.errors import StoreUnavailable
 from streamrec.events.kinds import Preferences
 from streamrec.events.precedence import DELETION_TIE, tie
-from streamrec.feed import eligibility
-from streamrec.feed.describe import describe_preferences
-from streamrec.ranking.site.records import PostRecord
+from streamrec.feed.describe import describe_post, describe_preferences
+from streamrec.ranking.site.records import NOBODY, PostRecord
 from streamrec.store.scripts import source
 from streamrec.store.shards.shard import Shard
 
@@ -59,7 +59,7 @@ def begin(store: "Store") -> None:
                 "Start a worker of this release first."
             )
     keys = meta, shard.key("erasing")
-    shard.redis.eval(source("migration/begin"), 2, *keys, secrets.token_hex(8), "posts 0")
+    shard.redis.eval(source("migration/begin"), 2, *keys, secrets.token_hex(8), "mutes 0")
 
 
 def finish(store: "Store") -> None:
@@ -99,26 +99,27 @@ def _posts(shard: Shard, cursor: int) -> Page:
     cursor, found = shard.redis.zscan(shard.key("history"), cursor, count=300)
     ids = [post_id.decode() for post_id, _ in found]
     records = _read(shard, [shard.key(f"post:{post_id}") for post_id in ids])
-    items = zip(ids, records, strict=True)
-    return (
-        cursor,
-        [(id_, _upgraded(id_, record) if record else False) for id_, record in items],
-        b"",
-    )
+    authors = shard.redis.hmget(shard.key("authors"), ids) if ids else []
+    items = [
+        (id_, _upgraded(id_, record, (author or b"")[: len(NOBODY)]) if record else False)
+        for id_, record, author in zip(ids, records, authors, strict=True)
+    ]
+    return cursor, items, b""
 
 
-def _upgraded(post_id: str, stored: bytes) -> str:
+def _upgraded(post_id: str, stored: bytes, author_hash: bytes) -> str:
     record = msgspec.json.decode(stored, type=PostRecord)
     if record.is_deleted:
         record.tie = DELETION_TIE
     else:
         post = record.as_event(post_id)
-        record.tie = tie(post, record.tie % 2**32)
-        record.traits, record.needs = eligibility.traits(post), eligibility.needs(post)
+        version = {"version": record.version, "tie": tie(post, record.tie % 2**32)}
+        record = msgspec.structs.replace(describe_post(post, author_hash), **version)
     return msgspec.json.encode(record).decode()
 
 
-def _preferences(shard: Shard, cursor: int) -> Page:
+def _preferences(shard: Shard, cursor: int, *, keeps_wordings: bool = False) -> Page:
+    """While the posts are upgraded, titles are worded in two ways, so a mute needs both."""
     cursor, keys = shard.redis.scan(cursor, shard.key("prefs:*"), count=2_000)
 
     def upgraded() -> Iterator[tuple[str, str]]:
@@ -126,8 +127,12 @@ def _preferences(shard: Shard, cursor: int) -> Page:
             if stored is None:  # another process has finished, and erased it since
                 continue
             user = key.decode().removeprefix(shard.key("prefs:"))
-            event = msgspec.convert(msgspec.json.decode(stored) | {"user_id": user}, Preferences)
-            yield user, msgspec.json.encode(describe_preferences(event)).decode()
+            old = msgspec.json.decode(stored)
+            new = describe_preferences(msgspec.convert(old | {"user_id": user}, Preferences))
+            if keeps_wordings and (wordings := old.get("muted_wordings")):
+                new["muted_wordings"] = sorted({*wordings, *new.get("muted_wordings", ())})
+            if "muted_wordings" in new or not keeps_wordings:
+                yield user, msgspec.json.encode(new).decode()
 
     return cursor, list(upgraded()), b""
 
@@ -145,4 +150,10 @@ def _weights(shard: Shard, _: int) -> Page:
     return 0, [()], named.getvalue()
 
 
-_STEPS = {"posts": _posts, "preferences": _preferences, "feeds": _feeds, "weights": _weights}
+_STEPS: dict[str, Callable[["Store", int], Page]] = {
+    "mutes": partial(_preferences, keeps_wordings=True),
+    "posts": _posts,
+    "preferences": _preferences,
+    "feeds": _feeds,
+    "weights": _weights,
+}

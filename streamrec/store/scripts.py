@@ -10,7 +10,7 @@ from streamrec.events.kinds import DAY_SECONDS
 from streamrec.events.precedence import VOTE_TIES
 from streamrec.feed import policy
 from streamrec.ranking.hot import EPOCH, SCORE_PER_HOUR, SECONDS_PER_POINT
-from streamrec.ranking.reasons import WORDS, Reason
+from streamrec.ranking.reasons import CODES, NEW_SECONDS, POPULAR_NET, WORDS, Reason
 from streamrec.ranking.site import records
 from streamrec.settings import MAX_FEED_DEPTH
 
@@ -27,9 +27,10 @@ _STALE_SECONDS = 30
 _FOLDER = Path(__file__).with_name("lua")
 _SHARED = {
     "reasons": "{" + ", ".join(f"[[{WORDS[reason]}]]" for reason in Reason) + "}",
-    "hot": int(Reason.HOT),
-    "subscribed": int(Reason.SUBSCRIBED),
-    "community": int(Reason.COMMUNITY),
+    "codes": "{" + ", ".join(map(json.dumps, CODES)) + "}",
+    "numbers": "{" + ", ".join(f"{reason.name.lower()} = {reason}" for reason in Reason) + "}",
+    "new_seconds": NEW_SECONDS,
+    "popular_net": POPULAR_NET,
     "vote_ties": "{" + ", ".join(f"[{value}] = {tie}" for value, tie in VOTE_TIES.items()) + "}",
     "voted": json.dumps(records.VOTED),
     "wrote": json.dumps(records.WROTE),
@@ -42,6 +43,8 @@ _SHARED = {
     "hour": SCORE_PER_HOUR,
     "subscription_bonus": policy.SUBSCRIPTION_BONUS,
     "least_rate": policy.LEAST_RATE,
+    "author_rate": policy.AUTHOR_RATE,
+    "same_text_seconds": policy.SAME_TEXT_SECONDS,
     "free_places": policy.FREE_PLACES,
     "max_depth": MAX_FEED_DEPTH,
     "stale_seconds": _STALE_SECONDS,

@@ -8,7 +8,7 @@ from streamrec.feed.explore import cluster_views, similar_posts, top_words
 from streamrec.feed.ranker import FeedItem
 from streamrec.pipeline.pages import Page, describe
 from streamrec.ranking.hot import hot, hours_ahead, next_vote_seconds
-from streamrec.ranking.reasons import WORDS, Reason
+from streamrec.ranking.reasons import CODES, WORDS, Reason
 from streamrec.store.lookups import read_hot, read_posts
 from streamrec.web.backend import Backend
 from streamrec.web.feeds import Id, Limit
@@ -33,9 +33,8 @@ def post_routes(backend: Backend) -> APIRouter:
     ) -> Response:
         """The hottest live posts of the site, or of one community."""
         posts = read_hot(store, community or None, limit, store.clock.for_reading())
-        return reply(
-            Page(describe(store, [FeedItem(p.post_id, p.score, WORDS[Reason.HOT]) for p in posts]))
-        )
+        why = WORDS[Reason.HOT], CODES[Reason.HOT]
+        return reply(Page(describe(store, [FeedItem(p.post_id, p.score, *why) for p in posts])))
 
     @router.get("/posts/{post_id:id}/score", responses=answers(PostScore, 404))
     def score(post_id: Id) -> Response:
@@ -53,7 +52,8 @@ def post_routes(backend: Backend) -> APIRouter:
             mirror.borrow([post_id], now)
             cosines = similar_posts(ranker, post_id, limit, now)
         items = [
-            FeedItem(other, cosine, "Has a similar title") for other, cosine in cosines.items()
+            FeedItem(other, cosine, "Has a similar title", "similar")
+            for other, cosine in cosines.items()
         ]
         return reply(Page(describe(store, items)))
 

@@ -37,17 +37,20 @@ def assert_one_order(site, user, limit):
 
 def random_site(draw, now):
     skew, count = draw.choice([1, 3, 8]), draw.choice([8, 60, 300])
+    bias, titles = draw.choice([1, 4, 30]), draw.choice([1, 1_000])
     events, ids = [], [f"p{i}" for i in range(count)]
     for post_id in ids:
         community = draw.choice([COMMUNITIES[int(12 * draw.random() ** skew)]] * 15 + [None])
         events += [
             Post(
                 post_id,
-                draw.choice(["Rye bread", "Rust traits", "Big spoilers", "Quiet lake"]),
+                draw.choice(["Rye", "Rust", "Spoilers", "Lake"]) + f" {draw.randrange(titles)}",
                 now - draw.random() * draw.choice([DAY, 7.5 * DAY]),
                 community,
                 url=draw.choice([None, f"https://a.example/{draw.randrange(count // 2)}"]),
-                author=draw.choice(["u"] + [None] * 40),
+                author=draw.choice(
+                    ["u"] + [None] * 10 + [f"a{int(40 * draw.random() ** bias)}"] * 30
+                ),
                 subscribers_only=bool(community) and draw.random() < 0.1,
             )
         ]

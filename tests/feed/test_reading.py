@@ -68,6 +68,8 @@ def test_an_empty_site_and_an_unknown_user(site, read):
         "net_score": 2,
         "created_at": site.now,
         "reason": "From the hot list",
+        "reason_code": "hot",
+        "because_post_id": None,
     }
 
 

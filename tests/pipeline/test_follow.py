@@ -130,7 +130,7 @@ def fresh_feed(site):
     """From the whole ledger."""
     ledger = site.redis.hgetall("streamrec:ledger:u")
     history = b"".join(b"%s\xff%s\xff" % entry for entry in ledger.items())
-    reader = follow.Reader(site.copy.site.actions_of(history))
+    reader = follow.Reader(site.copy.site.actions_of(history), history=history)
     return site.copy.ranker.items(site.copy.ranker.rank(reader, "blend", 1_000, site.now))
 
 

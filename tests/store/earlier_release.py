@@ -27,7 +27,14 @@ EVENTS = [
 OTHERS = [
     Post("private", "Plans", NOW, "club", subscribers_only=True),
     Post("old", "Rye", NOW - 30 * DAY, "c1", author="away"),
-    Preferences("ada", NOW, {"c1": 2}, ["club"], ["c0"], ["chess"]),
+    Preferences("ada", NOW, {"c1": 2}, ["club"], ["c0"], ["chess", "university"]),
+    Post("worded", "Universities", NOW - 9),
+    *(Post(f"text{i}", "Twice", NOW, "den", author="twice", subscribers_only=True) for i in "12"),
+    *(
+        Post(f"video{i}", "V", NOW, "den", url=url, subscribers_only=True)
+        for i, url in enumerate(["youtu.be/a", "youtube.com/watch?v=a"])
+    ),
+    Preferences("member", NOW, {}, ["den"]),
     Seen("ada", ["p1", "p2"], NOW),
     UserErased("gone", NOW),
 ]

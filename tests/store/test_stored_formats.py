@@ -92,7 +92,10 @@ def open_site(server):
 
 def page(client, user, now=NOW):
     reply = client.fcall("streamrec_feed", 1, f"streamrec:feed:{user}", 100, "", now)
-    return json.loads(reply)["items"]
+    added = {"reason_code", "because_post_id"}
+    return [
+        {name: item[name] for name in item.keys() - added} for item in json.loads(reply)["items"]
+    ]
 
 
 def assert_whole(client, sent=SENT):
@@ -148,6 +151,21 @@ def test_preferences_seen_posts_feeds_and_models_carry_over(open_site, server):
     assert not site.redis.exists("streamrec:feed:away")
     site.send(Post("private", "Plans", NOW, "club"))
     assert "private" not in site.ids("unknown", 100)
+
+
+def test_links_and_bylines_are_computed_afresh(open_site, server):
+    def copies(client):
+        return sorted(
+            item["title"] for item in page(client, "member") if item["community"] == "den"
+        )
+
+    assert copies(server.client) == ["Twice", "Twice", "V", "V"]
+    site = open_site()
+    assert copies(site.redis) == ["Twice", "V"]
+    site.vote("member", "text1", "video0")
+    assert copies(site.redis) == []
+    listed = [entry[10:] for entry in site.redis.zrange("streamrec:links", 0, -1)]
+    assert len(listed) == len(set(listed))
 
 
 def test_a_kill_after_any_step_loses_nothing_and_the_earlier_acl_reads_throughout(

@@ -44,7 +44,13 @@ def test_plain_json_through_two_workers_gives_feeds_hot_sets_and_metrics(stack, 
     assert hot == [(b"3", round(1 + (NOW - 180 - 1134028003) / 45000, 7))]
     feed = stack.feeds()["u0"]
     assert feed.keys() == {"user_id", "version", "generated_at", "items"}
-    assert feed["items"][0].keys() == {"post_id", "score", "reason"}
+    assert feed["items"][0].keys() == {
+        "post_id",
+        "score",
+        "reason",
+        "reason_code",
+        "because_post_id",
+    }
     assert {item["post_id"] for item in feed["items"]} == {"0", "2", "4", "5", "6", "7"}
     assert [item["post_id"] for item in stack.page("u0")["items"]] == [
         item["post_id"] for item in feed["items"]

@@ -3,17 +3,18 @@
 import math
 
 from streamrec.ranking.kernels import Array
+from streamrec.ranking.reasons import Reason
 from streamrec.ranking.signals.columns import OF_USER, soft
 from streamrec.ranking.site.tables import Tables
 from streamrec.ranking.taste import Taste
 
-COMMUNITY_LIFT = OF_USER.column("community", "community_lift", 1.0)
-RECENT_COMMUNITY_LIFT = OF_USER.column("community", "recent_community_lift", 0.5)
-COMMUNITY_SHARE = OF_USER.column("community", "community_share", 0.5)
-KNOWN_COMMUNITY = OF_USER.column("community", "known_community", 0.5)
-LAST_COMMUNITY = OF_USER.column("community", "last_community", 0.2)
-DOMAIN_LIFT = OF_USER.column("author and domain", "domain_lift", 0.4)
-LIKED_AUTHOR = OF_USER.column("author and domain", "liked_author", 0.7)
+COMMUNITY_LIFT = OF_USER.column("community", "community_lift", 1.0, Reason.COMMUNITY)
+RECENT_COMMUNITY_LIFT = OF_USER.column("community", "recent_community_lift", 0.5, Reason.COMMUNITY)
+COMMUNITY_SHARE = OF_USER.column("community", "community_share", 0.5, Reason.COMMUNITY)
+KNOWN_COMMUNITY = OF_USER.column("community", "known_community", 0.5, Reason.COMMUNITY)
+LAST_COMMUNITY = OF_USER.column("community", "last_community", 0.2, Reason.COMMUNITY)
+DOMAIN_LIFT = OF_USER.column("author and domain", "domain_lift", 0.4, Reason.DOMAIN)
+LIKED_AUTHOR = OF_USER.column("author and domain", "liked_author", 0.7, Reason.AUTHOR)
 
 
 @OF_USER.filler

@@ -4,17 +4,18 @@ import math
 
 from streamrec.ranking.hot import SECONDS_PER_POINT
 from streamrec.ranking.kernels import Array
+from streamrec.ranking.reasons import Reason
 from streamrec.ranking.signals.columns import OF_POST
 from streamrec.ranking.site.tables import Tables
 from streamrec.ranking.taste import log_hours
 
-AGE = OF_POST.column("age and votes", "age", -1.2)
-AGE_SQUARED = OF_POST.column("age and votes", "age_squared", -0.4)
-DAYS = OF_POST.column("age and votes", "days", -0.6)
-NET = OF_POST.column("age and votes", "net", 0.4)
+AGE = OF_POST.column("age and votes", "age", -1.2, Reason.NEW)
+AGE_SQUARED = OF_POST.column("age and votes", "age_squared", -0.4, Reason.NEW)
+DAYS = OF_POST.column("age and votes", "days", -0.6, Reason.NEW)
+NET = OF_POST.column("age and votes", "net", 0.4, Reason.POPULAR)
 HOT = OF_POST.column("age and votes", "hot", 0.3)
-NO_VOTES = OF_POST.column("age and votes", "no_votes", 0.0)
-DOWNVOTED = OF_POST.column("age and votes", "downvoted", -1.5)
+NO_VOTES = OF_POST.column("age and votes", "no_votes", 0.0, Reason.POPULAR)
+DOWNVOTED = OF_POST.column("age and votes", "downvoted", -1.5, Reason.POPULAR)
 
 
 @OF_POST.filler

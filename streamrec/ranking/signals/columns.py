@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from streamrec.ranking.kernels import Function, inner_kernel
+from streamrec.ranking.reasons import Reason
 
 
 class Signal(NamedTuple):
@@ -13,6 +14,7 @@ class Signal(NamedTuple):
     name: str
     group: str
     starting_weight: float
+    reason: Reason
 
 
 class Columns:
@@ -23,9 +25,11 @@ class Columns:
         self.fillers: list[Callable[..., None]] = []
         self._step = step
 
-    def column(self, group: str, name: str, starting_weight: float) -> int:
-        """Declare a signal, and return its place in a row."""
-        self.signals.append(Signal(name, group, starting_weight))
+    def column(
+        self, group: str, name: str, starting_weight: float, reason: Reason = Reason.HOT
+    ) -> int:
+        """Declare a signal, and return its place in a row. What it adds counts towards `reason`."""
+        self.signals.append(Signal(name, group, starting_weight, reason))
         return len(self.signals) - 1 if self._step > 0 else -len(self.signals)
 
     def filler(self, function: Function) -> Function:

@@ -3,14 +3,15 @@
 import math
 
 from streamrec.ranking.kernels import Array
+from streamrec.ranking.reasons import Reason
 from streamrec.ranking.signals.age import AGE
 from streamrec.ranking.signals.columns import OF_USER
 from streamrec.ranking.signals.trend import SINCE_LAST_VOTE
 from streamrec.ranking.site.tables import Tables
 from streamrec.ranking.taste import Taste, log_hours
 
-NEW_SINCE_LAST_ACTION = OF_USER.column("habits", "new_since_last_action", 0.2)
-NEW_SINCE_LAST_VISIT = OF_USER.column("habits", "new_since_last_visit", 0.2)
+NEW_SINCE_LAST_ACTION = OF_USER.column("habits", "new_since_last_action", 0.2, Reason.NEW)
+NEW_SINCE_LAST_VISIT = OF_USER.column("habits", "new_since_last_visit", 0.2, Reason.NEW)
 NEAR_LAST_POST = OF_USER.column("habits", "near_last_post", 0.0)
 UNUSUAL_AGE = OF_USER.column("habits", "unusual_age", -0.1)
 HISTORY = OF_USER.column("habits", "history", 0.0)

@@ -3,14 +3,15 @@
 import math
 
 from streamrec.ranking.kernels import Array
+from streamrec.ranking.reasons import Reason
 from streamrec.ranking.signals.columns import OF_USER
 from streamrec.ranking.signals.track_record import TITLE_WEIGHT
 from streamrec.ranking.site.tables import Tables
 from streamrec.ranking.taste import Taste
 
-TITLE = OF_USER.column("titles and clusters", "title", 1.0)
-RECENT_TITLE = OF_USER.column("titles and clusters", "recent_title", 0.5)
-CLUSTER_SHARE = OF_USER.column("titles and clusters", "cluster_share", 0.7)
+TITLE = OF_USER.column("titles and clusters", "title", 1.0, Reason.TITLE)
+RECENT_TITLE = OF_USER.column("titles and clusters", "recent_title", 0.5, Reason.TITLE)
+CLUSTER_SHARE = OF_USER.column("titles and clusters", "cluster_share", 0.7, Reason.CLUSTER)
 
 
 @OF_USER.filler

@@ -4,11 +4,12 @@ import math
 from typing import Any
 
 from streamrec.ranking.kernels import Array, inner_kernel
+from streamrec.ranking.reasons import Reason
 from streamrec.ranking.signals.columns import OF_POST
 from streamrec.ranking.site.tables import Tables, rarity
 
-AUTHOR_RECORD = OF_POST.column("track record", "author_record", 0.3)
-AUTHOR_POSTS = OF_POST.column("track record", "author_posts", 0.0)
+AUTHOR_RECORD = OF_POST.column("track record", "author_record", 0.3, Reason.AUTHOR_RECORD)
+AUTHOR_POSTS = OF_POST.column("track record", "author_posts", 0.0, Reason.AUTHOR_RECORD)
 DOMAIN_RECORD = OF_POST.column("track record", "domain_record", 0.3)
 NO_DOMAIN = OF_POST.column("track record", "no_domain", 0.0)
 COMMUNITY_RECORD = OF_POST.column("track record", "community_record", 0.0)

@@ -3,16 +3,17 @@
 import math
 
 from streamrec.ranking.kernels import Array
+from streamrec.ranking.reasons import Reason
 from streamrec.ranking.signals.columns import OF_POST
 from streamrec.ranking.site.records import HALF_LIVES_SECONDS
 from streamrec.ranking.site.tables import Tables
 from streamrec.ranking.taste import log_hours
 
-TREND_15_MINUTES = OF_POST.column("trend", "trend_15_minutes", 0.3)
-TREND_2_HOURS = OF_POST.column("trend", "trend_2_hours", 0.3)
-TREND_12_HOURS = OF_POST.column("trend", "trend_12_hours", 0.1)
-TREND_3_DAYS = OF_POST.column("trend", "trend_3_days", 0.0)
-SINCE_LAST_VOTE = OF_POST.column("trend", "since_last_vote", -0.2)
+TREND_15_MINUTES = OF_POST.column("trend", "trend_15_minutes", 0.3, Reason.RISING)
+TREND_2_HOURS = OF_POST.column("trend", "trend_2_hours", 0.3, Reason.RISING)
+TREND_12_HOURS = OF_POST.column("trend", "trend_12_hours", 0.1, Reason.POPULAR)
+TREND_3_DAYS = OF_POST.column("trend", "trend_3_days", 0.0, Reason.POPULAR)
+SINCE_LAST_VOTE = OF_POST.column("trend", "since_last_vote", -0.2, Reason.RISING)
 
 _ABOVE_ROUNDING = 1e-6
 

@@ -20,6 +20,15 @@ LINK_LENGTH = 10
 NOBODY = bytes(8)
 
 
+class Byline(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """All in a post's record that derives from its author. lib/byline.lua empties it on erasure."""
+
+    author: str = ""
+    """The start of the author's keyed hash."""
+    link: str = ""
+    """What a text post shares with its author's other copies. It stands in for the post's own."""
+
+
 class PostRecord(msgspec.Struct, array_like=True, gc=False):
     """The latest state of a post. A deletion sets only the first two fields."""
 
@@ -37,6 +46,7 @@ class PostRecord(msgspec.Struct, array_like=True, gc=False):
     """The hashed keywords, as four hexadecimal digits each."""
     traits: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
+    byline: Byline = Byline()
 
     @property
     def is_deleted(self) -> bool:

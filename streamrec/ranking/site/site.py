@@ -170,7 +170,8 @@ class Site:
             contents[field] = list(map(self._tags.__getitem__, names))
             contents["name_terms"][:, kind] = list(map(name_term, names))
         contents["created"] = np.maximum([record.created_at for record in records], 0)
-        contents["link"] = [int(record.link, 16) for record in records]
+        contents["link"] = [int(record.byline.link or record.link, 16) for record in records]
+        contents["own_link"] = [int(record.link, 16) for record in records]
         contents["gates"] = [self._gates[record.traits, record.needs] for record in records]
         contents["is_question"] = ["?" in record.title for record in records]
         contents["title_length"] = [len(record.title) for record in records]
@@ -195,7 +196,8 @@ def _set_contents(tables: Tables, rows: Array, contents: Array) -> None:
     for i in range(len(rows)):
         post, new = tables.posts[rows[i]], contents[i]
         credit(tables, post, -1, -wide(post.ups))
-        post.created, post.link, post.gates = new.created, new.link, new.gates
+        post.created, post.gates = new.created, new.gates
+        post.link, post.own_link = new.link, new.own_link
         post.community, post.domain, post.author = new.community, new.domain, new.author
         post.is_question, post.title_length = new.is_question, new.title_length
         for place in range(len(new.terms)):

@@ -15,7 +15,8 @@ FIRST_NAME = FIRST_CLUSTER + 1_000
 
 _CONTENT = [
     ("created", "f8"),  # 0 while the post is unknown or deleted
-    ("link", "i8"),
+    ("link", "i8"),  # shared by copies
+    ("own_link", "i8"),  # the same, but a text post's does not depend on its author
     ("community", "i4"),
     ("domain", "i4"),
     ("author", "i4"),

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamrec.ranking.hot import SECONDS_PER_POINT, hot_scores
 from streamrec.ranking.kernels import Array
-from streamrec.ranking.reasons import Reason
+from streamrec.ranking.reasons import CAUSE, NO_ACTION, Reason
 from streamrec.ranking.request import Request
 from streamrec.ranking.shortlist import Shortlist, Shortlists
 from streamrec.ranking.site.site import Site
@@ -37,8 +37,12 @@ class Strategy(ABC):
         """Gather candidates that should hold the user's best `depth` posts."""
 
     @abstractmethod
-    def score(self, request: Request, rows: Array) -> tuple[Array, Array]:
-        """Each post's score, in points of hot score, and its reason's code."""
+    def score(self, request: Request, rows: Array) -> Array:
+        """Each post's score, in points of hot score."""
+
+    @abstractmethod
+    def explain(self, request: Request, rows: Array, order: Array, rivals: Array) -> Array:
+        """A `CAUSE` for each of `order`. It and `rivals` are places in the rows scored last."""
 
 
 class Hot(Strategy):
@@ -49,14 +53,17 @@ class Hot(Strategy):
     def propose(self, request: Request, depth: int) -> None:
         shortlist = self.shortlist(request.now)
         request.gather(shortlist, 2 * depth, depth)
-        if request.has_history:
-            request.gather_own(shortlist, 3 * depth // 2, with_favourites=True)
         voted_on = shortlist.voted_on()
         request.consider(voted_on, len(voted_on))
-        request.gather_copies(shortlist)
 
-    def score(self, request: Request, rows: Array) -> tuple[Array, Array]:
-        return self.merit(rows, request.now), np.full(len(rows), Reason.HOT, np.int8)
+    def score(self, request: Request, rows: Array) -> Array:
+        return self.merit(rows, request.now)
+
+    def explain(self, request: Request, rows: Array, order: Array, rivals: Array) -> Array:
+        scores, causes = self.merit(rows, request.now), np.empty(len(order), CAUSE)
+        causes["reason"], causes["action"] = Reason.HOT, NO_ACTION
+        causes["lift"] = scores[order] - scores[rivals].sum() / max(len(rivals), 1)
+        return causes
 
 
 class Favouring(Hot):
@@ -76,9 +83,13 @@ class Favouring(Hot):
             if quota and len(part):
                 quota -= request.consider(part[self._is_favoured(part)], quota)
 
-    def score(self, request: Request, rows: Array) -> tuple[Array, Array]:
-        scores, reasons = super().score(request, rows)
-        favoured = self._is_favoured(rows)
-        scores[favoured] += self.site.live_seconds / SECONDS_PER_POINT + 10  # above all the rest
-        reasons[favoured] = self.reason
-        return scores, reasons
+    def score(self, request: Request, rows: Array) -> Array:
+        scores = super().score(request, rows)
+        above_the_rest = self.site.live_seconds / SECONDS_PER_POINT + 10
+        scores[self._is_favoured(rows)] += above_the_rest
+        return scores
+
+    def explain(self, request: Request, rows: Array, order: Array, rivals: Array) -> Array:
+        causes = super().explain(request, rows, order, rivals)
+        causes[self._is_favoured(rows[order])] = np.inf, self.reason, NO_ACTION
+        return causes

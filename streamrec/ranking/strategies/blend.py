@@ -4,15 +4,12 @@ import math
 
 import numpy as np
 
+from streamrec.ranking.causes import attribute, new_scratch
 from streamrec.ranking.kernels import Array, inner_kernel, kernel, wide
-from streamrec.ranking.reasons import Reason
+from streamrec.ranking.reasons import CAUSE
 from streamrec.ranking.request import Request
 from streamrec.ranking.signals import POST_COLUMNS, SIGNALS, post_signals, user_signals
-from streamrec.ranking.signals.affinity import DOMAIN_LIFT
-from streamrec.ranking.signals.age import AGE
-from streamrec.ranking.signals.titles import TITLE
 from streamrec.ranking.signals.track_record import TITLE_WEIGHT
-from streamrec.ranking.signals.trend import TREND_2_HOURS
 from streamrec.ranking.site.site import Site
 from streamrec.ranking.site.tables import Tables, grown
 from streamrec.ranking.slate import Slate, consider_key
@@ -34,6 +31,7 @@ class Blend(Strategy):
         super().__init__(site)
         self.weights = Weights.starting()
         self._cache = np.zeros((0, POST_COLUMNS), np.float32)
+        self._scratch = new_scratch()
 
     def merit(self, rows: Array, now: float) -> Array:
         self.site.tables.posts["signals_at"][rows] = 0  # records change through other posts' votes
@@ -51,13 +49,22 @@ class Blend(Strategy):
         if request.count < 3 * depth // 2:
             request.consider(shortlist.rows, 3 * depth // 2)
 
-    def score(self, request: Request, rows: Array) -> tuple[Array, Array]:
-        signals = self._post_signals(rows, request.now)
+    def score(self, request: Request, rows: Array) -> Array:
+        self._signals = signals = self._post_signals(rows, request.now)
         user_signals(request.tables, request.taste, rows, request.now, signals)
-        scores, reasons = np.empty(len(rows)), np.empty(len(rows), np.int8)
-        logits = self.weights.logits(signals)
-        _finish(request.tables, request.taste, rows, signals, logits, scores, reasons)
-        return scores, reasons
+        self._hidden, scores = self.weights.hidden(signals), np.empty(len(rows))
+        logits = self.weights.logits(signals, self._hidden)
+        _finish(request.tables.posts, request.taste, rows, signals, logits, scores)
+        return scores
+
+    def explain(self, request: Request, rows: Array, order: Array, rivals: Array) -> Array:
+        causes, weights = np.empty(len(order), CAUSE), self.weights
+        attribute(
+            request.tables, request.taste, weights.linear, weights.inner, weights.outer,
+            1 / LOGITS_PER_POINT, rows, self._signals, self._hidden, order, rivals, request.now,
+            self._scratch, causes,
+        )  # fmt: skip
+        return causes
 
     def _post_signals(self, rows: Array, now: float) -> Array:
         self._cache = grown(self._cache, len(self.site.tables.posts))
@@ -87,29 +94,12 @@ def _consider_kindred(
 
 
 @inner_kernel
-def _explain(tables: Tables, taste: Taste, row: int, signals: Array) -> int:
-    """The most particular thing that is true of this post and this user."""
-    post = tables.posts[row]
-    if signals[TITLE] > 0.8:
-        return Reason.TITLE.value
-    if taste.authors[post.author].liked > 0:
-        return Reason.AUTHOR.value
-    if signals[DOMAIN_LIFT] > 0.8:
-        return Reason.DOMAIN.value
-    if taste.tags[post.community].long > 0:
-        return Reason.COMMUNITY.value
-    if signals[TREND_2_HOURS] > 1:
-        return Reason.RISING.value
-    return Reason.NEW.value if signals[AGE] < 0.3 else Reason.HOT.value
-
-
-@inner_kernel
-def _dislike(tables: Tables, taste: Taste, row: int, title_weight: float) -> float:
+def _dislike(posts: Array, taste: Taste, row: int, title_weight: float) -> float:
     """How much a post resembles what the user downvoted.
 
     Its weights are fixed: a downvote is an instruction, whatever the site's other users do.
     """
-    post, title = tables.posts[row], 0.0
+    post, title = posts[row], 0.0
     for term in post.terms:
         title += taste.tags[term].down
     total = 5 * math.sqrt(title / (10 * title_weight * taste.summary[0].down_norm))
@@ -122,12 +112,10 @@ def _dislike(tables: Tables, taste: Taste, row: int, title_weight: float) -> flo
 
 @kernel
 def _finish(
-    tables: Tables, taste: Taste, rows: Array, signals: Array, logits: Array,
-    scores: Array, reasons: Array,
-) -> None:  # fmt: skip
+    posts: Array, taste: Taste, rows: Array, signals: Array, logits: Array, scores: Array
+) -> None:
     for i in range(len(rows)):
         logit = float(logits[i])
         if taste.summary[0].downs:
-            logit -= _dislike(tables, taste, int(rows[i]), signals[i, TITLE_WEIGHT])
+            logit -= _dislike(posts, taste, int(rows[i]), signals[i, TITLE_WEIGHT])
         scores[i] = round(logit / LOGITS_PER_POINT * 1e4) / 1e4
-        reasons[i] = _explain(tables, taste, int(rows[i]), signals[i])

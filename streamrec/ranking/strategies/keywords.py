@@ -24,3 +24,10 @@ class Keywords(Favouring):
             return chosen
 
         return is_favoured
+
+    def explain(self, request: Request, rows: Array, order: Array, rivals: Array) -> Array:
+        causes = super().explain(request, rows, order, rivals)
+        chosen = causes["reason"] == self.reason
+        clusters = request.tables.posts["cluster"][rows[order[chosen]]]
+        causes["action"][chosen] = request.taste.tags["latest"][clusters]
+        return causes

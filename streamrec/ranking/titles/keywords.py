@@ -11,14 +11,14 @@ import regex
 TERM_SPACE = 2**16
 MAX_TERMS = 16
 
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
-_LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
+LETTER = rf"[[\p{{L}}\p{{N}}]--{UNSPACED}]"
 _TOKEN = regex.compile(
-    rf"{_UNSPACED}\p{{M}}*|{_LETTER}[{_LETTER}\p{{M}}]*(?:'{_LETTER}+)?(?:\+\+|#)?|\p{{So}}",
+    rf"{UNSPACED}\p{{M}}*|{LETTER}[{LETTER}\p{{M}}]*(?:'{LETTER}+)?(?:\+\+|#)?|\p{{So}}",
     regex.V1,
 )
-_IS_UNSPACED = regex.compile(_UNSPACED).match
-_LONGEST_CACHED = 40
+_IS_UNSPACED = regex.compile(UNSPACED).match
+LONGEST_WORD = 40
 
 
 class _Word(NamedTuple):
@@ -38,6 +38,12 @@ def _english() -> tuple[Any, frozenset[str]]:
     return PorterStemmer(), ENGLISH_STOP_WORDS | {"did", "does", "just"}
 
 
+@lru_cache(maxsize=1_000)  # a new word is stemmed for its title's terms, and then for its wording
+def porter_stem(word: str) -> str:
+    """The stem of a lower-case English word."""
+    return str(_english()[0].stem(word))
+
+
 def _tokens(text: str) -> list[str]:
     """Lower-case words. In scripts without spaces, each character is one."""
     found: list[str] = _TOKEN.findall(
@@ -50,17 +56,16 @@ def _tokens(text: str) -> list[str]:
 def _analyse(token: str) -> _Word:
     if _IS_UNSPACED(token):
         return _Word(token, token, False, True)
-    stemmer, stop_words = _english()
+    stop_words = _english()[1]
     word, _, ending = token.partition("'")
     if ending not in ("", "s", "m", "d", "t", "re", "ve", "ll"):
         word = ending if len(word) <= 2 else token  # an elided article, as in "l'amour"
     is_keyword = word not in stop_words and ending != "t" and (len(word) > 1 or not word.isascii())
-    return _Word(token, stemmer.stem(word), is_keyword, False)
+    return _Word(token, porter_stem(word), is_keyword, False)
 
 
-@lru_cache(maxsize=4)  # a title is asked for its terms and then for its wording
 def _analysed(text: str) -> list[_Word]:
-    return [_analyse(token[:_LONGEST_CACHED]) for token in _tokens(text)]
+    return [_analyse(token[:LONGEST_WORD]) for token in _tokens(text)]
 
 
 def _keywords(analysed: list[_Word]) -> Iterator[str]:
@@ -92,15 +97,6 @@ def spelled_keywords(title: str) -> list[tuple[str, str]]:
     """
     spellings = {word.stem: word.token for word in _analysed(title)}
     return [(stem, spellings.get(stem, stem)) for stem in keywords(title)]
-
-
-def wording(text: str) -> str:
-    """All stems between spaces. A muted phrase matches a title whose wording contains its own.
-
-    >>> wording("spoiler") in wording("No SPOILERS, please!")
-    True
-    """
-    return f" {' '.join([word.stem for word in _analysed(text)])} "
 
 
 def term(keyword: str) -> int:

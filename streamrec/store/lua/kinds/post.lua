@@ -6,11 +6,14 @@ function APPLY.post(id, record, author, hash)
     was_too_old = not leave_hot(id, old) and not is_deleted(old)
     drop_author(id)
   end
+  if author and is_erased(hash, post[CREATED]) then
+    author, record, post[BYLINE] = nil, without_byline(record), nil
+  end
   call('SET', P .. 'post:' .. id, record)
   place_post(id, post)
   end_waiting(id, (struct.unpack('<d', places[id])))
   if enter_hot(id, post) and was_too_old then call('HINCRBY', META, 'revivals', 1) end
-  if author and not is_erased(hash, post[CREATED]) then
+  if author then
     call('HSET', P .. 'authors', id, hash .. author)
     if author == '' then
       call('ZADD', AUTHORED .. hash, post[CREATED], id)

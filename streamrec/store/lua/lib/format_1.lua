@@ -7,7 +7,8 @@ local function communities(names)
 end
 
 local function upgraded_post(post)
-  if post[NEEDS] or is_deleted(post) then return post end
+  if post[NEEDS] then return post end
+  post[BYLINE] = {}
   post[TRAITS] = communities({post[COMMUNITY]})
   post[NEEDS] = post[PRIVATE] and post[TRAITS] or {}
   return post

@@ -1,6 +1,6 @@
 -- A user's ledger has a field for each action: its kind's letter and the post's id. Every script
 -- that changes the ledger or a post ends with `commit`.
---include lib/tallies lib/record
+--include lib/tallies lib/byline
 local ENTRY, VOTED, WROTE = '<db', SHARED.voted, SHARED.wrote -- an entry is a time and a value
 local LEDGER, HIDDEN, RECENT = P .. 'ledger:', P .. 'hidden:', P .. 'recent:'
 local AUTHORED = P .. 'authored:' -- and a hash: the posts of another shard's user
@@ -95,6 +95,7 @@ local function drop_author(id)
   local author = call('HGET', P .. 'authors', id)
   if author then
     call('HDEL', P .. 'authors', id)
+    drop_byline(id)
     if #author > 8 then drop_entry(author:sub(9), WROTE, id) else call('ZREM', AUTHORED .. author, id) end
   end
 end
@@ -111,14 +112,14 @@ local function enter_hot(id, post)
   if post[CREATED] <= math.max(now - live_seconds, -1) then return false end
   local score = hot(post[CREATED], tonumber(call('HGET', P .. 'net', id)) or 0)
   call('ZADD', P .. 'live', post[CREATED], id)
-  if post[URL] ~= '' then call('ZADD', P .. 'links', 0, post[LINK] .. id) end
+  list_link(id, post)
   for _, set in ipairs(hot_sets(places[id] or call('HGET', P .. 'places', id))) do call('ZADD', set, score, id) end
   return true
 end
 
 local function leave_hot(id, post)
   if call('ZREM', P .. 'live', id) == 0 then return false end
-  call('ZREM', P .. 'links', post[LINK] .. id)
+  unlist_link(id, post)
   for _, set in ipairs(hot_sets(places[id] or call('HGET', P .. 'places', id))) do call('ZREM', set, id) end
   return true
 end

@@ -1,7 +1,12 @@
 -- The fields of a stored post, in the order of ranking.site.records.PostRecord.
-local VERSION, TIE, CREATED, COMMUNITY, PRIVATE, LINK, TITLE, DOMAIN, URL, WORDING, _, TRAITS, NEEDS =
-  1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13
+local VERSION, TIE, CREATED, COMMUNITY, PRIVATE, LINK, TITLE, DOMAIN, URL, WORDING, _, TRAITS, NEEDS, BYLINE =
+  1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14
 
 local function is_deleted(post)
   return post[CREATED] == nil or post[CREATED] < 0
+end
+
+-- The link under which `links` lists a live post, if it can have copies.
+local function shared_link(post)
+  return post[BYLINE] and post[BYLINE].link or (post[URL] ~= '' and post[LINK])
 end

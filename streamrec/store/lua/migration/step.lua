@@ -9,7 +9,7 @@ local STEPS, budget = {}, 1000
 function STEPS.posts(id, record)
   local old, post = P .. 'votes:' .. id, record and cjson.decode(record)
   if post then
-    call('SET', P .. 'post:' .. id, record)
+    restate_post(id, call('GET', P .. 'post:' .. id), record)
     place_post(id, post)
     local author = call('HGET', P .. 'authors', id)
     if author then add_authorship(author:sub(9), id, post[CREATED]) end
@@ -37,6 +37,8 @@ function STEPS.preferences(user, record)
   budget = budget - 1 - #record / 500
   return call('SET', P .. 'prefs:' .. user, record)
 end
+
+STEPS.mutes = STEPS.preferences
 
 function STEPS.feeds(user, active_at)
   budget = budget - 1

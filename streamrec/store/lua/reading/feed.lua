@@ -6,19 +6,22 @@
 local TRUSTED_SECONDS = 600 -- past this age, today's hot posts beat a stored ranking
 local ACTIVITY_STEP_SECONDS = 600
 
-local function add(request, id, post, reason)
-  local community = post[COMMUNITY]
-  if reason == SHARED.subscribed and not request.subscribed[community] then reason = SHARED.hot end
-  local words = SHARED.reasons[reason + 1]
-  local function optional(text) return text ~= '' and text or cjson.null end
+local function optional(text)
+  return text ~= '' and text or cjson.null
+end
+
+local function add(request, id, post, reason, because)
+  local community, author = post[COMMUNITY], post[BYLINE].author
+  local net = tonumber(redis.call('HGET', request.P .. 'net', id)) or 0
+  local words, code, because_id = explain(request, reason, because, post, net)
   request.shown[post[LINK]] = true
   request.links[#request.links + 1] = post[LINK]
   request.counts[community] = (request.counts[community] or 0) + 1
+  if author then request.authors[author] = (request.authors[author] or 0) + 1 end
   request.items[#request.items + 1] = cjson.encode({
     post_id = id, title = post[TITLE], community = optional(community),
     domain = optional(post[DOMAIN]), url = optional(post[URL]), created_at = post[CREATED],
-    net_score = tonumber(redis.call('HGET', request.P .. 'net', id)) or 0,
-    reason = (words:gsub('{(%a+)}', {community = community, domain = post[DOMAIN]})),
+    net_score = net, reason = words, reason_code = code, because_post_id = optional(because_id),
   })
 end
 
@@ -56,22 +59,25 @@ local function feed(keys, args)
   local request = {
     P = P, user = user, prefs = prefs, subscribed = as_set(prefs.subscribed_communities),
     favourites = stored and stored.favourites or cjson.decode(shelved or '{}'),
-    handicaps = prefs.handicaps or {}, live_after = now - site[1],
+    handicaps = prefs.handicaps or {}, now = now, live_after = now - site[1],
+    has_acted = redis.call('EXISTS', P .. 'hidden:' .. user) == 1,
     limit = math.min(limit, SHARED.max_depth - depth),
-    items = {}, links = {cursor}, shown = {}, counts = {}, examined = 0,
+    items = {}, links = {cursor}, shown = {}, counts = {}, authors = {}, examined = 0,
+    liked = {}, turned_away = {}, floods = {},
   }
   for i = 1, #cursor, LINK_LENGTH do request.shown[cursor:sub(i, i + LINK_LENGTH - 1)] = true end
 
-  local admit, age = gate(request), stored and now - stored.generated_at or math.huge
+  local age, admit = stored and now - stored.generated_at or math.huge, nil
+  admit, request.may_see = gate(request)
   if age < TRUSTED_SECONDS then
     for _, item in ipairs(stored.items) do
       if not wants_more(request) then break end
       local post = admit(item.post_id)
-      if post then add(request, item.post_id, post, item.reason) end
+      if post then add(request, item.post_id, post, item.reason, item.because_post_id) end
     end
   end
   if wants_more(request) then fill(request, admit, add) end
-  if stored or shelved or redis.call('EXISTS', P .. 'hidden:' .. user, P .. 'prefs:' .. user) > 0 then
+  if stored or shelved or request.has_acted or prefs.timestamp then
     announce_read(request, age, now)
   end
 
