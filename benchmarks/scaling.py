@@ -199,9 +199,7 @@ def main():
         kafka = KafkaServer(folder)
         closing.callback(kafka.kill)
         results = [measure(kafka, options, primaries) for primaries in options.primaries]
-    print(
-        f"\n| On the busiest primary | | {' | '.join(map(str, options.primaries))} | Ratio |"
-    )
+    print(f"\n| On the busiest primary | | {' | '.join(map(str, options.primaries))} | Ratio |")
     print("|---|---|" + "--:|" * (len(results) + 1))
     for name in results[0]:
         for column, measure_name in enumerate(MEASURES):

@@ -185,17 +185,27 @@ def redis_comes_back_empty(trial):
     eventually(lambda: trial.stack.page("anyone")["items"], 120, ignoring=[redis.RedisError])
 
 
-def redis_out_of_memory(trial):
-    trial.victim.raw.config_set("maxmemory", 1)
+def _refuses_writes(trial):
     time.sleep(2)
     assert trial.stack.page("anyone")["items"]
+    if len(trial.stack.shards()) > 1:
+        full = _shards_on(trial, trial.victim)
+        _keeps_serving(trial, full)
+        healths = [f"{worker.url}/health" for worker in trial.workers]
+        eventually(
+            lambda: any(f"shard {full[0]}: " in trial.stack.get(url).text for url in healths)
+        )
+
+
+def redis_out_of_memory(trial):
+    trial.victim.raw.config_set("maxmemory", 1)
+    _refuses_writes(trial)
     trial.victim.raw.config_set("maxmemory", 0)
 
 
 def redis_read_only(trial):
     trial.victim.raw.config_set("min-replicas-to-write", 1)
-    time.sleep(2)
-    assert trial.stack.page("anyone")["items"]
+    _refuses_writes(trial)
     trial.victim.raw.config_set("min-replicas-to-write", 0)
 
 
@@ -315,6 +325,18 @@ def shard_is_down_and_a_worker_starts(trial):
     cluster.settle()
 
 
+def leading_shard_is_full_and_the_others_are_emptied(trial):
+    shards = trial.stack.redis_server.shards("")
+    shards[0][0].raw.config_set("maxmemory", 1)
+    for server in {server for server, _ in shards} - {shards[0][0]}:
+        server.raw.flushall()
+    users = [user for user in (f"u{i}" for i in range(20)) if crc32(user.encode()) % len(shards)]
+    eventually(
+        lambda: all(trial.stack.page(user)["items"] for user in users), 60, [redis.RedisError]
+    )
+    shards[0][0].raw.config_set("maxmemory", 0)
+
+
 def node_is_added_and_slots_move(trial):
     cluster = trial.stack.redis_server
     home, added = cluster.shards("")[1][0], cluster.add_primary()
@@ -328,5 +350,6 @@ CLUSTER_FAULTS = [
     primary_hangs_and_comes_back_as_a_replica,
     shard_is_emptied,
     shard_is_down_and_a_worker_starts,
+    leading_shard_is_full_and_the_others_are_emptied,
     node_is_added_and_slots_move,
 ]

@@ -3,10 +3,8 @@
 from collections import defaultdict
 
 import msgspec
-from redis.crc import key_slot
 
 from streamrec.store.server.cluster import Primary
-from streamrec.store.shards.shard import Shard
 
 
 class Move(msgspec.Struct):
@@ -19,14 +17,9 @@ class Move(msgspec.Struct):
     target_id: str
 
 
-def slot_of(shard: Shard) -> int:
-    """The slot of all its keys."""
-    return key_slot(shard.key("meta").encode())
-
-
 def primary_of(slot: int, primaries: list[Primary]) -> Primary | None:
     """The working primary that has a slot."""
-    return next((p for p in primaries if any(slot in slots for slots in p.slots)), None)
+    return next((p for p in primaries if p.has(slot)), None)
 
 
 def plan_moves(slots: list[int], primaries: list[Primary]) -> list[Move]:

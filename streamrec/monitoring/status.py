@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from streamrec.errors import StoreUnavailable
-from streamrec.monitoring.placement import Move, plan_moves, primary_of, slot_of
+from streamrec.monitoring.placement import Move, plan_moves, primary_of
 from streamrec.store.base import Store
 from streamrec.store.models import MODELS
 from streamrec.store.server.connection import redis_errors
@@ -160,7 +160,7 @@ def _place(store: Store, shards: list[ShardStatus]) -> list[Move]:
     """Fill in where the shards are."""
     if not store.cluster:
         return []
-    slots, primaries = list(map(slot_of, store.shards)), []
+    slots, primaries = [shard.slot for shard in store.shards], []
     with suppress(StoreUnavailable), redis_errors():
         primaries = store.cluster.primaries()
     for shard, slot in zip(shards, slots, strict=True):

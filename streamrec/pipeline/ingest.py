@@ -21,12 +21,14 @@ from streamrec.store.shards.shard import Shard
 Offsets = Mapping[str, tuple[int, int]]
 """For each `topic:partition`, the offset at which a batch begins and the one after its end."""
 
+Refusals = dict[Shard, StoreUnavailable]
+
 
 class Rewound(StoreUnavailable):
     """The offsets in Redis do not go on into a batch, so the source must seek to them."""
 
 
-class _Behind(Rewound):
+class Behind(Rewound):
     """A shard lacks what came before the batch."""
 
 
@@ -81,8 +83,8 @@ def ingest_from_log(
     rejected: int = 0,
     sent_at: float | None = None,
     await_turn: Callable[[], object] = lambda: None,
-) -> set[Shard]:
-    """Apply a batch with its offsets. It fails if no shard takes it. Return those that are behind.
+) -> Refusals:
+    """Apply a batch with its offsets. Return why each shard that did not take it did not.
 
     The batch is sorted before `await_turn` is called, while Redis is busy with the one before.
     A vote's post may still be on its way in another partition, so no vote has to give way here.
@@ -92,9 +94,7 @@ def ingest_from_log(
     terms = Call(sent_at=sent_at or now, rejected=rejected, topic=place.topic, offsets=offsets)
     jobs = _jobs(store, _current(store, events, now), terms, now, await_turn)
     outcomes = store.shards.attempt(lambda shard: jobs[shard].run(), place.shards)
-    if len(errors := [error for error in outcomes.values() if error]) == len(outcomes):
-        raise max(errors, key=lambda error: isinstance(error, Rewound))
-    return {shard for shard, outcome in outcomes.items() if isinstance(outcome, _Behind)}
+    return {shard: error for shard, error in outcomes.items() if error}
 
 
 def _current(store: Store, events: Sequence[Input], now: float) -> list[Input]:
@@ -157,7 +157,7 @@ def _apply(
 
 def _check(outcome: bytes) -> None:
     if outcome == b"behind":
-        raise _Behind("Redis has lost writes or lacks what came before these events; send again")
+        raise Behind("Redis has lost writes or lacks what came before these events; send again")
     if outcome == b"ahead":
         raise Rewound("Redis holds later Kafka offsets than this worker had reached")
     if outcome == b"around the log":

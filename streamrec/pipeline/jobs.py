@@ -100,9 +100,7 @@ class Pipeline:
 
     def _sum(self) -> bool:
         """In a backlog the same posts would change again, so it waits."""
-        if time.monotonic() < self._summed_at + min(
-            self.lateness_seconds, _LONGEST_SUM_SECONDS
-        ):
+        if time.monotonic() < self._summed_at + min(self.lateness_seconds, _LONGEST_SUM_SECONDS):
             return False
         if not (has_more := self.store.totals.tick(1.25 * _SUM_SECONDS)):
             self._summed_at = time.monotonic()

@@ -6,7 +6,7 @@ from contextlib import suppress
 from hashlib import blake2b
 from typing import Any, Self
 
-from streamrec.errors import StoreError, StoreUnavailable
+from streamrec.errors import InvalidArgument, StoreError, StoreUnavailable
 from streamrec.settings import Settings, Windows
 from streamrec.store import migration, windows
 from streamrec.store.clock import Clock
@@ -138,6 +138,12 @@ class Store:
                 f"{FORMAT_VERSION}. Run the release that wrote it, or a later one."
             )
         layout.check_count(first.count("shards") or 1, len(self.shards))
+        topics = first.meta.get("topics", own := self.settings.topic(""))
+        if self.settings.kafka and topics != own:
+            raise InvalidArgument(
+                f"topic_prefix: this store is filled from the topics {topics}*, and this process "
+                f"would use {own}*. Give every process the same."
+            )
         self.identity = {name: first.meta[name] for name in layout.IDENTITY if name in first.meta}
         self.identity.setdefault("site", first.meta["id"])
         self.hashed = KeyedHash(first.meta["secret"])
@@ -158,7 +164,7 @@ class Store:
             )
         self.identity = {name: self.identity[name] for name in ("secret", "site")}
         if settings.kafka and not self.reads_only:
-            self.identity["kafka"] = "1"
+            self.identity |= {"kafka": "1", "topics": settings.topic("")}
         if self.clock.is_own:
             self.identity["replay"] = "1"
         wanted = self.windows if self.reads_only else settings.windows(self.windows)
@@ -179,6 +185,6 @@ class Store:
         if self.cluster:
             with suppress(StoreUnavailable), redis_errors():
                 for primary in self.cluster.primaries():
-                    if not primary.slots:
+                    if not any(primary.has(shard.slot) for shard in self.shards):
                         with self.cluster.node(primary.address) as node:
                             install_function(node)

@@ -150,7 +150,7 @@ def _weights(shard: Shard, _: int) -> Page:
     return 0, [()], named.getvalue()
 
 
-_STEPS: dict[str, Callable[["Store", int], Page]] = {
+_STEPS: dict[str, Callable[[Shard, int], Page]] = {
     "mutes": partial(_preferences, keeps_wordings=True),
     "posts": _posts,
     "preferences": _preferences,

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from streamrec.errors import StoreError
+from streamrec.errors import StoreError, StoreUnavailable
 from streamrec.ranking.kernels import Array
 from streamrec.store.base import Store
 from streamrec.store.shards.shard import Shard
@@ -27,16 +27,13 @@ def read_model(shard: Shard, name: str) -> tuple[str, Arrays]:
 
 @contextmanager
 def training(store: Store, name: str, now: float) -> Iterator[Callable[[str, Arrays], None] | None]:
-    """Hold the trainer's lease, on the first shard that is whole, or give None if another does.
+    """Hold the trainer's lease, or give None if another process does.
 
     Call what it gives with the version that a new model follows, and that model. It is stored at
     the end, if the lease has held and no other has come between.
     """
-    standings = store.shards.each(Shard.look)
-    shard = min(standings, key=lambda shard: bool(standings[shard].unavailable))
     token, lease_ms = secrets.token_hex(8), round(store.settings.lease_seconds * 1000)
-    with shard.using() as redis:
-        is_held = redis.set(shard.key("trainer"), token, nx=True, px=lease_ms)
+    shard, is_held = _claim(store, token, lease_ms)
     if not is_held:
         yield None
         return
@@ -58,6 +55,21 @@ def training(store: Store, name: str, now: float) -> Iterator[Callable[[str, Arr
         done.set()
         shard.run("publish_model", now, claim, model.getvalue())
         spread_models(store)
+
+
+def _claim(store: Store, token: str, lease_ms: int) -> tuple[Shard, bool]:
+    """On the first shard that is whole and takes writes."""
+    standings = store.shards.each(Shard.look)
+    *others, last = sorted(standings, key=lambda shard: bool(standings[shard].unavailable))
+
+    def claim(shard: Shard) -> tuple[Shard, bool]:
+        with shard.using() as redis:
+            return shard, bool(redis.set(shard.key("trainer"), token, nx=True, px=lease_ms))
+
+    for shard in others:
+        with suppress(StoreUnavailable):
+            return claim(shard)
+    return claim(last)
 
 
 def spread_models(store: Store) -> None:

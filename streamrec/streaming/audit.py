@@ -6,12 +6,17 @@ import time
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
-from streamrec.errors import LogError
+from streamrec.errors import LogError, StoreUnavailable
 from streamrec.events.facts import FACTS, READ_TOPICS
 from streamrec.store import Store, notes, progress
 from streamrec.store.shards.shard import Shard, Standing
 from streamrec.streaming.broker.topic_ids import read_topic_ids
 from streamrec.streaming.facts import COPIED_NOTE, SOURCES, Facts
+
+_GAP = (
+    "Kafka no longer holds records that Redis needs ({}). Restore Redis from a backup, or start a "
+    "worker once with --accept-gaps to serve what is left."
+)
 
 logger = logging.getLogger(__name__)
 
@@ -77,23 +82,24 @@ class Audit:
         starts = await self.probe.beginning_offsets(list(await self.ends()))
         shards = await asyncio.to_thread(store.shards.each, Shard.look)
         ends, reasons = await self.ends(), {}
-        for shard, standing in shards.items():
+        for shard, standing in list(shards.items()):
             skips, gaps = await self._compare(standing, starts, ends)
-            if gaps and not accept_gaps:
-                reasons[shard] = (
-                    f"Kafka no longer holds records that Redis needs ({'; '.join(gaps[:3])})"
-                )
-                await asyncio.to_thread(progress.mark_incomplete, shard, reasons[shard])
-                continue
-            if gaps:
-                logger.warning("going on without lost records: %s", "; ".join(gaps))
-            if skips:
-                await asyncio.to_thread(progress.skip_to, shard, skips)
+            try:
+                if gaps and not accept_gaps:
+                    reasons[shard] = _GAP.format("; ".join(gaps[:3]))
+                    await asyncio.to_thread(progress.mark_incomplete, shard, reasons[shard])
+                    if shard.has_peers and "gaps" not in standing.meta:
+                        logger.error("%s: %s", shard, reasons[shard])
+                elif skips:
+                    await asyncio.to_thread(progress.skip_to, shard, skips)
+                    if gaps:
+                        logger.warning("going on without lost records: %s", "; ".join(gaps))
+            except StoreUnavailable:
+                del shards[shard]
+                if not shards:
+                    raise
         if len(reasons) == len(store.shards):
-            raise MissingRecords(
-                f"{reasons[store.shards[0]]}. Restore Redis from a backup, or start a worker once "
-                "with --accept-gaps to serve what is left."
-            )
+            raise MissingRecords(reasons[store.shards[0]])
         await self._join({s: shards[s] for s in shards if s not in reasons}, ends)
 
     async def _join(self, shards: dict[Shard, Standing], ends: dict[TopicPartition, int]) -> None:
@@ -110,11 +116,13 @@ class Audit:
         targets = {offset_name(p): end for p, end in ends.items() if end and has_served}
         oldest = min(shards.values(), key=lambda s: (s.is_blank, s.meta.get("awaits") == "worker"))
         secret = oldest.meta.get("secret", store.hashed.secret)
-        if oldest.is_blank and len(shards) == len(store.shards):
+        if oldest.is_blank and (
+            len(shards) == len(store.shards) or oldest.meta.get("awaits") == "worker"
+        ):
             secret = self.facts.hashed.secret
             await asyncio.to_thread(notes.note, store, COPIED_NOTE, "yes")
         await asyncio.to_thread(
-            store.shards.each, lambda s: progress.join_log(s, targets, secret), shards
+            store.shards.attempt, lambda s: progress.join_log(s, targets, secret), shards
         )
         await asyncio.to_thread(store.prepare)
 
@@ -131,8 +139,9 @@ class Audit:
             skips[name], is_harmless = start, needed < start
             if is_harmless and partition.topic in sources:
                 # An erasure's fact cannot find the votes that a shard has already.
-                copied = await self.facts.copied() if copied is None else copied
-                is_harmless = shard.is_blank and start <= copied.get(name, 0)
+                if shard.is_blank and copied is None:
+                    copied = await self.facts.copied()
+                is_harmless = start <= (copied or {}).get(name, 0)
             elif is_harmless:
                 is_harmless = await self._begins_before_history(partition)
             if not is_harmless:

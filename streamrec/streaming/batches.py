@@ -11,9 +11,8 @@ import msgspec
 
 from streamrec.events.facts import FACTS, LASTING_KINDS, Erasure, Fact, Kept, decode_fact
 from streamrec.events.validation import Rejection, decode_message
-from streamrec.pipeline.ingest import Place
+from streamrec.pipeline.ingest import Place, Refusals
 from streamrec.store.effects import Input
-from streamrec.store.shards.shard import Shard
 
 _MOST_KEPT_BYTES = 100_000
 
@@ -49,16 +48,16 @@ class LocalMessage(NamedTuple):
 class Batch:
     """One fetch from one topic, named without its prefix.
 
-    `done` ends when it has been applied, with the shards that were behind it.
+    `done` ends when it has been applied, with the shards that did not take it.
     """
 
     topic: str
     messages: Sequence[Message]
     place: Place | None = None
-    done: asyncio.Future[set[Shard]] = field(default_factory=asyncio.Future)
+    done: asyncio.Future[Refusals] = field(default_factory=asyncio.Future)
 
 
-Submit = Callable[[Batch], Awaitable[set[Shard]]]
+Submit = Callable[[Batch], Awaitable[Refusals]]
 
 
 class Decoded(NamedTuple):

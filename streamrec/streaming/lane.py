@@ -11,7 +11,7 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaError, NoOffsetForPartitionError
 
 from streamrec.errors import LogError, StoreUnavailable
-from streamrec.pipeline.ingest import Place, Rewound
+from streamrec.pipeline.ingest import Behind, Place, Refusals, Rewound
 from streamrec.store.shards.shard import Shard
 from streamrec.streaming.audit import MissingRecords, offset_name
 from streamrec.streaming.batches import Batch, Submit
@@ -27,16 +27,18 @@ logger = logging.getLogger(__name__)
 class Lane:
     """It feeds every shard that its batches go on from, or only those in `shards`."""
 
-    def __init__(self, consumer: AIOKafkaConsumer, topics: dict[str, str]) -> None:
+    def __init__(
+        self, consumer: AIOKafkaConsumer, topics: dict[str, str], shard_count: int
+    ) -> None:
         self.consumer, self.must_seek = consumer, True
         self.shards: Collection[Shard] | None = None
         self.held_back = set[str]()
         """The topics that must wait."""
         self.lease_seconds = 0.0
         """How long the last lease of feeds took. Votes need not be applied more often."""
-        self._topics, self._in_flight = topics, 0
+        self._topics, self._shard_count, self._in_flight = topics, shard_count, 0
         self._reached: dict[TopicPartition, int] = {}
-        self._left_behind: dict[str, set[Shard]] = {}
+        self._refusals: dict[str, Refusals] = {}
 
     @property
     def is_behind(self) -> bool:
@@ -44,13 +46,30 @@ class Lane:
         return self._in_flight >= _BEHIND_MESSAGES
 
     @property
+    def refusals(self) -> Refusals:
+        """The shards that did not take a topic's last batch, and why."""
+        return {shard: why for each in self._refusals.values() for shard, why in each.items()}
+
+    @property
     def left_behind(self) -> set[Shard]:
-        """The shards that lacked what came before a topic's last batch."""
-        return set().union(*self._left_behind.values())
+        """Those that lacked what came before it."""
+        refusals = (item for each in self._refusals.values() for item in each.items())
+        return {shard for shard, why in refusals if isinstance(why, Behind)}
+
+    def forgive(self, shards: set[Shard]) -> None:
+        """These are no longer behind, as the lane has gone back to them."""
+        topics = {self._topics[partition.topic] for partition in self._reached}
+        self._refusals = {
+            topic: {
+                s: why for s, why in each.items() if not (s in shards and isinstance(why, Rewound))
+            }
+            for topic, each in self._refusals.items()
+            if topic in topics
+        }
 
     def seek(self, offsets: dict[str, int]) -> None:
         """Go on from these offsets."""
-        self.must_seek, self._left_behind = False, {}
+        self.must_seek = False
         self._reached = {p: offsets.get(offset_name(p), 0) for p in self.consumer.assignment()}
         for partition, offset in self._reached.items():
             self.consumer.seek(partition, offset)
@@ -117,9 +136,11 @@ class Lane:
     async def _apply(self, submit: Submit, batch: Batch) -> None:
         count = len(batch.messages)
         try:
-            self._left_behind[batch.topic] = await submit(batch)
+            refusals = self._refusals[batch.topic] = await submit(batch)
         finally:
             self._in_flight -= count
+        if len(refusals) == (len(self.shards) if self.shards else self._shard_count):
+            raise min(refusals.values(), key=lambda why: isinstance(why, Rewound))
 
     async def _batches(self, fetched: dict[TopicPartition, list[Any]]) -> list[Batch]:
         """An idle partition's empty batch notices a rewind, and steps over transaction markers."""

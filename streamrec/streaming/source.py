@@ -8,7 +8,6 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.errors import KafkaError
@@ -16,18 +15,20 @@ from aiokafka.errors import KafkaError
 from streamrec.errors import StoreUnavailable
 from streamrec.events.facts import FACTS, READ_TOPICS
 from streamrec.pipeline.expire import make_room, most_pending
+from streamrec.pipeline.ingest import Rewound
 from streamrec.store import Store, progress
+from streamrec.store.server.connection import Unreachable
 from streamrec.store.shards.shard import Shard, Standing
 from streamrec.streaming.audit import Audit, offset_name
 from streamrec.streaming.batches import Submit
 from streamrec.streaming.broker.assignors import assignors
-from streamrec.streaming.broker.connection import METADATA_AGE_MS, client_options
+from streamrec.streaming.broker.connection import METADATA_AGE_MS, client_options, close
 from streamrec.streaming.broker.topics import ensure_topics
 from streamrec.streaming.facts import Facts
 from streamrec.streaming.lane import Lane
 from streamrec.streaming.producer import start_producer
 
-_CLOSE_SECONDS = 1.5
+_OPENING_TRIES = 10
 _LOOK_SECONDS = 0.1
 _NEAR_MESSAGES = 10_000
 
@@ -48,7 +49,7 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
     ) -> None:
         self.producer, self.audit, self.lag = producer, audit, 0
         topics = {store.settings.topic(name): name for name in READ_TOPICS}
-        self._lanes = [Lane(consumer, topics) for consumer in consumers]
+        self._lanes = [Lane(consumer, topics, len(store.shards)) for consumer in consumers]
         self.lane = self._lanes[0]
         self._store, self._topics, self._is_rebalancing = store, topics, True
         self._posts_due: tuple[dict[TopicPartition, int], Progress] | None = None
@@ -61,6 +62,13 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
         """Whether this is the one worker of its store that looks after the topics."""
         partition = TopicPartition(self._store.settings.topic(FACTS), 0)
         return partition in self.lane.consumer.assignment()
+
+    @property
+    def problem(self) -> str | None:
+        """Why some shards take no events, although they answer."""
+        failures = self.lane.refusals.items() if len(self._lanes) > 1 else ()
+        named = [f"{s}: {e}" for s, e in failures if not isinstance(e, Rewound | Unreachable)]
+        return "; ".join(named) or None
 
     def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         """A batch in flight may finish or fail: the store's offsets fence it either way."""
@@ -118,7 +126,7 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
         self._overfull, self._posts_due = overfull, now_due
 
     def _hold_back(self, lane: Lane, shards: Progress) -> None:
-        fed = shards.keys() & lane.shards if lane.shards else shards.keys() - lane.left_behind
+        fed = shards.keys() & lane.shards if lane.shards else shards.keys() - lane.refusals.keys()
         if fed and all(shards[shard].meta.get("awaits") == FACTS for shard in fed):
             lane.held_back = set(READ_TOPICS) - {FACTS}
         else:
@@ -129,6 +137,7 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
         shards = await self._progress()
         first = max(shards.values(), key=lambda s: ("awaits" not in s.meta, self._applied(s)))
         self.lane.seek(first.offsets)
+        self.lane.forgive({s for s in shards if self._applied(shards[s]) >= self._applied(first)})
         self._hold_back(self.lane, shards)
 
     async def _seek_behind(self) -> None:
@@ -187,10 +196,6 @@ async def open_source(store: Store, *, accept_gaps: bool) -> AsyncIterator[Kafka
         "max_partition_fetch_bytes": 3_000_000,
     }
 
-    async def close(client: Any) -> None:
-        with suppress(TimeoutError, KafkaError):
-            await asyncio.wait_for(client.stop(), _CLOSE_SECONDS)
-
     async with AsyncExitStack() as closing:
         producer = await start_producer(settings)
         closing.push_async_callback(close, producer)
@@ -198,10 +203,14 @@ async def open_source(store: Store, *, accept_gaps: bool) -> AsyncIterator[Kafka
         closing.push_async_callback(close, probe)
         await probe.start()
         audit = Audit(store, probe, producer, Facts(store, producer))
-        try:
-            await audit.reconcile(accept_gaps=accept_gaps)
-        except StoreUnavailable:  # another worker may just have given the store its secret
-            await audit.reconcile(accept_gaps=accept_gaps)
+        for tries_left in reversed(range(_OPENING_TRIES)):
+            try:  # the topics may be moments old, and so may the store's secret
+                await audit.reconcile(accept_gaps=accept_gaps)
+                break
+            except (StoreUnavailable, KafkaError):
+                if not tries_left:
+                    raise
+                await asyncio.sleep(0.3)
         member = AIOKafkaConsumer(
             **fetching,
             group_id=settings.topic("workers"),

@@ -19,11 +19,10 @@ from streamrec.errors import StoreError
 from streamrec.events.facts import READ_TOPICS
 from streamrec.monitoring.health import STALL_SECONDS, Health
 from streamrec.monitoring.status import beat, sign_off
-from streamrec.pipeline.ingest import ingest, ingest_from_log
+from streamrec.pipeline.ingest import Refusals, ingest, ingest_from_log
 from streamrec.pipeline.jobs import Pipeline
 from streamrec.pipeline.refresh import refresh
 from streamrec.pipeline.warm_up import warm_up
-from streamrec.store.shards.shard import Shard
 from streamrec.streaming.app import App
 from streamrec.streaming.batches import Batch, dead_letter, decode
 from streamrec.streaming.broker.compaction import roll_idle_partitions
@@ -81,8 +80,8 @@ class Worker:
             except ExceptionGroup as errors:
                 raise errors.exceptions[0] from None
 
-    async def submit(self, batch: Batch) -> set[Shard]:
-        """Hand a batch to its agent. Once it is applied, return the shards that were behind it."""
+    async def submit(self, batch: Batch) -> Refusals:
+        """Hand a batch to its agent. Once it is applied, return the shards that did not take it."""
         await self._agents[_agent_of(batch)](batch)
         return await batch.done
 
@@ -118,7 +117,7 @@ class Worker:
         ended = self._last_commits[_agent_of(batch)] = Event()
         has_messages = bool(batch.messages)
         try:
-            behind = await self._in_thread(self._commit, batch, previous)
+            refusals = await self._in_thread(self._commit, batch, previous)
         except Exception as error:
             if not batch.done.done():
                 batch.done.set_exception(error)
@@ -126,11 +125,11 @@ class Worker:
         finally:
             ended.set()
         if not batch.done.done():
-            batch.done.set_result(behind)
+            batch.done.set_result(refusals)
         if has_messages:
             await self._nudge()
 
-    def _commit(self, batch: Batch, previous: Event | None) -> set[Shard]:
+    def _commit(self, batch: Batch, previous: Event | None) -> Refusals:
         """The order of a commit: dead letters and facts first, then events, and the offsets."""
         store, place, topic = self._store, batch.place, self._store.settings.topic(batch.topic)
         events, rejected = decode(batch.topic, batch.messages, store.clock.for_validating())
@@ -145,7 +144,7 @@ class Worker:
         if not (place and self._source):
             await_turn()
             ingest(store, events, rejected=len(rejected), sent_at=sent_at)
-            return set()
+            return {}
         if batch.topic in SOURCES:
             reached = {name: end for name, (start, end) in place.offsets.items() if end > start}
             self._write(self._source.audit.facts.records(events, reached, store.identity["site"]))
@@ -194,7 +193,9 @@ class Worker:
 
     async def _beat(self) -> None:
         await self._in_thread(self._store.prepare)  # brings the read function back, among the rest
-        self.health.problem = self._pipeline.reads.problem
+        self.health.problem = (
+            self._source and self._source.problem
+        ) or self._pipeline.reads.problem
         heartbeat = self.health.heartbeat(self._source.lag if self._source else 0)
         await self._in_thread(beat, self._store, heartbeat)
 

@@ -49,7 +49,10 @@ def test_an_unknown_kind_is_an_error_and_erases_no_one(site):
 
 
 def from_log(store, events, start, end):
-    return ingest_from_log(store, events, Place("votes", {"votes:0": (start, end)}))
+    for refusal in ingest_from_log(
+        store, events, Place("votes", {"votes:0": (start, end)})
+    ).values():
+        raise refusal
 
 
 @pytest.mark.parametrize("is_lost", [False, True])

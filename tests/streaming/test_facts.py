@@ -15,6 +15,8 @@ from confluent_kafka.admin import (
 )
 
 from streamrec import Recommender
+from streamrec.settings import Settings
+from streamrec.store import Store
 from tests.clusters import Cluster
 from tests.faults import Trial
 from tests.model import differences, traces_of
@@ -204,3 +206,33 @@ def test_a_site_moves_to_a_cluster_and_to_fewer_shards_with_no_outage(kafka, pre
             stack.close()
         cluster.kill()
         single.kill()
+
+
+def test_a_new_cluster_takes_the_secret_although_a_shard_takes_no_writes(stack, tmp_path, command):
+    (worker,) = stack.start_workers()
+    stack.send(post("p"), vote(GONE, "p"), erasure(GONE, NOW))
+    stack.settle()
+    worker.stop()
+    expire_users(stack)
+    cluster = Cluster(tmp_path, 4)
+    new = Stack(stack.kafka, cluster, stack.prefix, tmp_path / "node-0", "--shards", 4)
+    try:
+        Store(
+            Settings(
+                redis_url=cluster.url, kafka=stack.kafka.address, prefix=stack.prefix, shards=4
+            )
+        ).close()
+        refused = command("serve", *new.options, "--topic-prefix", "other")
+        assert (refused.returncode, "topic_prefix" in refused.stderr) == (2, True)
+        cluster.nodes[0].raw.config_set("min-replicas-to-write", 1)
+        new.start_workers()
+        client, prefix = new.shards()[0]
+        eventually(lambda: client.zcard(f"{prefix}:hot"))
+        cluster.nodes[0].raw.config_set("min-replicas-to-write", 0)
+        new.settle()
+        secrets = {client.hget(f"{prefix}:meta", "secret") for client, prefix in new.shards()}
+        assert secrets == {stack.redis.hget(f"{stack.prefix}:meta", "secret")}
+        assert [traces_of(node.raw, GONE) for node in cluster.nodes] == [[]] * 3
+    finally:
+        new.close()
+        cluster.kill()

@@ -25,6 +25,10 @@ class Primary(NamedTuple):
     address: Address
     slots: list[range]
 
+    def has(self, slot: int) -> bool:
+        """Whether the slot is its own."""
+        return any(slot in slots for slots in self.slots)
+
     @property
     def name(self) -> str:
         """As `host:port`."""

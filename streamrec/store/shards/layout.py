@@ -13,7 +13,7 @@ from streamrec.store.server.connection import client_options, connect, redis_err
 from streamrec.store.shards.shard import Shard
 
 AWAITING_WORKER = "the store is new, and no worker has yet compared it with Kafka"
-IDENTITY = ("secret", "site", "kafka", "replay")
+IDENTITY = ("secret", "site", "kafka", "topics", "replay")
 """The fields of `meta` that a new shard takes from the others."""
 
 _TAGS_ASKED = 8
@@ -44,7 +44,8 @@ def check_count(stored: int, wanted: int | None) -> None:
     if wanted not in (None, stored):
         raise InvalidArgument(
             f"shards: the store has {stored}, not {wanted}, and that is fixed. Leave the setting "
-            "out, or build another store from Kafka beside this one."
+            "out, or build another store from Kafka beside this one. If this one is new, empty it "
+            "and give every process the setting."
         )
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 from redis import RedisError, ResponseError
+from redis.crc import key_slot
 
 from streamrec.errors import StoreError, StoreUnavailable
 from streamrec.settings import Windows
@@ -49,6 +50,7 @@ class Shard:
 
     def __init__(self, client: Any, prefix: str, number: int, *, has_peers: bool) -> None:
         self.redis, self.number, self.has_peers = client, number, has_peers
+        self.slot = key_slot(prefix.encode())
         self.on_emptied: Callable[[], None] = lambda: None
         self.id = ""
         """Of the state that this process goes by. Scripts refuse any other."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+from contextlib import suppress
 from dataclasses import fields
 from typing import Any
 
@@ -14,6 +15,7 @@ from streamrec.errors import InvalidArgument
 from streamrec.settings import Settings
 from streamrec.streaming.broker.oauth import NoToken, token_provider
 
+_CLOSE_SECONDS = 1.5
 METADATA_AGE_MS = 5_000  # how soon new partitions are noticed
 _DIAGNOSIS_SECONDS = 5
 _OAUTH_SETTINGS = [each.name for each in fields(Settings) if each.name.startswith("kafka_oauth_")]
@@ -108,3 +110,9 @@ def _tls_context(settings: Settings) -> Any:
         names = ("kafka_ca_file", "kafka_cert_file", "kafka_key_file")
         files = ", ".join(f"{name} {path}" for name in names if (path := getattr(settings, name)))
         raise InvalidArgument(f"cannot read {files} as unencrypted PEM: {error}") from None
+
+
+async def close(client: Any) -> None:
+    """Stop a client, and do not wait long: ending a TLS connection can take half a minute."""
+    with suppress(TimeoutError, KafkaError):
+        await asyncio.wait_for(client.stop(), _CLOSE_SECONDS)

@@ -6,7 +6,7 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from streamrec.settings import Settings
-from streamrec.streaming.broker.connection import client_options
+from streamrec.streaming.broker.connection import client_options, close
 
 
 async def scan(
@@ -27,4 +27,4 @@ async def scan(
                 reached = await consumer.position(partition)
                 yield partition, fetched.get(partition, []), reached
     finally:
-        await consumer.stop()
+        await close(consumer)
