@@ -11,13 +11,24 @@ from streamrec.errors import (
     StoreUnavailable,
     StreamrecError,
 )
-from streamrec.events.kinds import Post, PostDeleted, Preferences, Seen, UserErased, Vote
+from streamrec.events.kinds import (
+    Community,
+    Post,
+    PostDeleted,
+    Preferences,
+    Seen,
+    Suspension,
+    TasteReset,
+    UserErased,
+    Vote,
+)
 
 if TYPE_CHECKING:
     from streamrec.recommender import Recommender
     from streamrec.streaming.producer import Producer
 
 __all__ = [
+    "Community",
     "InvalidArgument",
     "InvalidEvent",
     "LogError",
@@ -30,6 +41,8 @@ __all__ = [
     "StoreError",
     "StoreUnavailable",
     "StreamrecError",
+    "Suspension",
+    "TasteReset",
     "UserErased",
     "Vote",
 ]

@@ -1,27 +1,36 @@
 """The library's front door: a worker's job, done in-process."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple, Self
 
 from streamrec.errors import InvalidArgument
 from streamrec.events.kinds import Event
-from streamrec.events.validation import Rejection, validate
+from streamrec.events.validation import Ignored, Rejection, validate
+from streamrec.feed.options import read_options, read_user
 from streamrec.feed.ranker import FeedItem
 from streamrec.pipeline.ingest import ingest
 from streamrec.pipeline.jobs import Pipeline
+from streamrec.pipeline.receipts import count_outcomes
 from streamrec.settings import Settings, check_limit
 from streamrec.store import Store
 from streamrec.store.lookups import HotItem, read_hot
+from streamrec.store.people import export
 
 
-class IngestResult(NamedTuple):
-    """What became of a batch of events."""
-
+class _Outcome(NamedTuple):
     accepted: int
     rejected: list[Rejection]
     too_old: int
     """Valid events from before the history window, which change nothing."""
+
+
+class IngestResult(_Outcome):
+    """What became of a batch of events. It unpacks as `accepted`, `rejected` and `too_old`."""
+
+    erased: int
+    """Valid events from before their user's erasure, which change nothing."""
+    ignored_fields: list[str]
 
 
 class Recommender:
@@ -39,25 +48,51 @@ class Recommender:
 
     def ingest(self, events: Iterable[Event | dict[str, Any]]) -> IngestResult:
         """Apply the valid events, in any order and any number of times, and explain the others."""
-        valid, rejected = validate(events, self._store.clock.for_validating())
-        too_old = ingest(self._store, valid, rejected=len(rejected))
-        return IngestResult(len(valid) - too_old, rejected, too_old)
+        store, ignored = self._store, Ignored()
+        valid, rejected = validate(events, store.clock.for_validating(), ignored)
+        ingest(store, [*valid, ignored] if ignored.names else valid, rejected=len(rejected))
+        counts = count_outcomes(store, valid)
+        result = IngestResult(counts.accepted, rejected, counts.too_old)
+        result.erased, result.ignored_fields = counts.erased, list(ignored.names)
+        return result
 
     def maintain(self) -> None:
         """Do the periodic work that is due: expiry, training and stored feeds. Cheap if none is."""
         self._pipeline.maintain()
 
     def feed(
-        self, user_id: str | int, limit: int = 25, strategy: str | None = None
+        self,
+        user_id: str | int | None,
+        limit: int = 25,
+        strategy: str | None = None,
+        **options: Any,
     ) -> list[FeedItem]:
-        """A user's best posts, ranked now. The default strategy is the setting's: `blend`."""
+        """A user's best posts, or with None a visitor's, ranked now.
+
+        The default strategy is the setting's: `blend`. The options are `community`, `subscribed`,
+        `exclude`, `include_seen` and `preferences`.
+        """
         check_limit(limit, 0)
-        return self._pipeline.feed(str(user_id), limit, strategy or self._store.settings.strategy)[
-            0
-        ]
+        user, strategy = _reader(user_id), strategy or self._store.settings.strategy
+        return self._pipeline.feed(user, limit, strategy, "", read_options(options))[0]
+
+    def rank(
+        self,
+        user_id: str | int | None,
+        post_ids: Collection[str | int],
+        strategy: str | None = None,
+        **options: Any,
+    ) -> list[FeedItem]:
+        """Up to 1,000 candidates, best first, without any that the user may not see."""
+        strategy = strategy or self._store.settings.strategy
+        return self._pipeline.rank(_reader(user_id), post_ids, strategy, read_options(options))
+
+    def export(self, user_id: str | int) -> dict[str, Any]:
+        """All that is held on a user, ready for JSON."""
+        return export(self._store, read_user(user_id))
 
     def hot(self, community: str | None = None, limit: int = 25) -> list[HotItem]:
-        """The hottest live posts. They are for anyone, so none is `subscribers_only`."""
+        """The hottest live posts. They are for anyone, so none is private or adult."""
         check_limit(limit, 0, 2**62)
         return read_hot(self._store, community, int(limit), self._store.clock.for_reading())
 
@@ -71,3 +106,7 @@ class Recommender:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _reader(user_id: str | int | None) -> str:
+    return "" if user_id is None else str(user_id)

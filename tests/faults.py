@@ -204,7 +204,7 @@ def redis_out_of_memory(trial):
 
 
 def redis_read_only(trial):
-    trial.victim.raw.config_set("min-replicas-to-write", 1)
+    trial.victim.raw.config_set("min-replicas-to-write", 9)
     _refuses_writes(trial)
     trial.victim.raw.config_set("min-replicas-to-write", 0)
 

@@ -2,11 +2,20 @@
 
 import json
 import re
+import threading
 import time
+from contextlib import contextmanager
 
+import httpx
 import redis
+import uvicorn
+from prometheus_client import CollectorRegistry
 
 from streamrec import Post, Preferences, Recommender, Vote
+from streamrec.monitoring.health import Health
+from streamrec.streaming.inlet import Inlet
+from streamrec.web.app import create_app, listen
+from streamrec.web.backend import Backend
 
 HOUR, DAY = 3_600, 86_400
 
@@ -65,3 +74,34 @@ def allow_frontend(url, page):
     with redis.Redis.from_url(url, protocol=2) as admin:
         admin.execute_command("ACL", "SETUSER", *words)
     return redis.Redis.from_url(url, username="frontend", password=words[2][1:], protocol=2)
+
+
+@contextmanager
+def web_client(recommender):
+    """A client of the HTTP API, served from a thread on this library's store and clock."""
+    store, registry = recommender._store, CollectorRegistry()
+    inlet = Inlet(store.settings, None, store)
+    backend = Backend(recommender._pipeline, inlet, registry, Health("test", registry))
+    server = uvicorn.Server(uvicorn.Config(create_app(backend, None), log_config=None, ws="none"))
+    with listen("127.0.0.1", 0, None) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
+                yield client
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def all_pages(read):
+    """The ids of a whole list, in which none may repeat."""
+    ids, cursor = [], ""
+    for _ in range(1_000):
+        page = read(cursor)
+        ids, cursor = ids + [item["post_id"] for item in page["items"]], page["cursor"]
+        if cursor is None:
+            assert len(ids) == len(set(ids))
+            return set(ids)
+    raise AssertionError("the list has no end")

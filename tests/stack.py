@@ -12,7 +12,7 @@ from confluent_kafka.admin import AdminClient
 
 from tests.servers import STREAMREC, Process, eventually
 
-TOPICS = {"vote": "votes", "post": "posts", "post_deleted": "posts"}
+TOPICS = {"vote": "votes", "post": "posts", "post_deleted": "posts", "community": "posts"}
 
 
 class Stack:
@@ -128,7 +128,16 @@ class Stack:
 
         def is_idle(client, prefix):
             busy = [
-                f"{prefix}:{name}" for name in ("due", "leased", "erasing", "disowning", "spent")
+                f"{prefix}:{name}"
+                for name in (
+                    "due",
+                    "leased",
+                    "erasing",
+                    "disowning",
+                    "spent",
+                    "reshelving",
+                    "recounting",
+                )
             ]
             return not client.hexists(f"{prefix}:site", "unavailable") and not client.exists(*busy)
 

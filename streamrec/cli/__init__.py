@@ -17,6 +17,7 @@ COMMANDS = {
     "serve": "serve the HTTP API and the page",
     "import": "send files of posts and votes to Kafka or the embedded store",
     "feed": "print a user's feed",
+    "export": "print all that is held on a user, as JSON",
     "evaluate": "measure the feeds on held-out votes",
     "reddit": "fetch posts from Reddit's API",
     "simulate": "send a simulated site's posts and votes to Kafka or the embedded store",

@@ -31,6 +31,8 @@ def run(options: Namespace, settings: Settings) -> int:
             print(f"{name.replace('_', ' '):17}{value:,}")
     for model, age in status.model_age_seconds.items():
         print(f"{model + ' age':17}{age:,.0f} s")
+    for name, kind in status.ignored_fields.items():
+        print(f"{'ignored field':17}{name!r} of {kind}")
     print(f"{'workers':17}{len(status.workers)}")
     for worker in status.workers:
         p50, p99 = worker.vote_to_feed_p50_seconds, worker.vote_to_feed_p99_seconds

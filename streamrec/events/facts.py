@@ -4,19 +4,28 @@ A lasting event is copied there under a key of its own, so the order of writing 
 a later version or an erasure has replaced it, its key gets a tombstone.
 """
 
+from collections.abc import Callable
 from hashlib import blake2b
-from typing import Annotated
+from typing import Annotated, get_args
 
 import msgspec
 
-from streamrec.events.kinds import KINDS_BY_TOPIC, Preferences
+from streamrec.events.kinds import KINDS_BY_TOPIC, Community, Preferences, Suspension, TasteReset
 
 FACTS = "facts"
 READ_TOPICS = (*KINDS_BY_TOPIC, FACTS)
 """The topics that workers consume."""
 
-Lasting = Preferences
-LASTING_KINDS: tuple[type[Lasting], ...] = (Preferences,)
+
+class Muted(msgspec.Struct, tag="muted", frozen=True):
+    """The id of an author whom someone muted at this time. It is erased with that author."""
+
+    user_id: str
+    timestamp: float
+
+
+Lasting = Preferences | TasteReset | Suspension | Muted | Community
+LASTING_KINDS: tuple[type[Lasting], ...] = get_args(Lasting)
 
 
 class Erasure(msgspec.Struct, tag="erasure", frozen=True):
@@ -48,6 +57,8 @@ class Kept(msgspec.Struct, frozen=True):
 
     key: str
     event: Lasting
+    has_own_hashes: bool = True
+    """Whether its hashes are by the secret of the store that reads it."""
 
 
 decode_fact = msgspec.json.Decoder(Fact).decode
@@ -61,3 +72,14 @@ def as_record(fact: Fact) -> tuple[bytes, bytes]:
         f"{fact.__struct_config__.tag}:{blake2b(name, digest_size=16).hexdigest()}".encode(),
         value,
     )
+
+
+def sealed(event: Preferences, hashed: Callable[[str], bytes]) -> tuple[Preferences, list[Muted]]:
+    """Preferences as they are kept: with the muted authors' keyed hashes, and their ids apart.
+
+    So no one's preferences need rewriting when an author whom they muted is erased.
+    """
+    authors = list(dict.fromkeys(event.muted_authors))
+    hashes = [hashed(author).hex() for author in authors]
+    names = [Muted(author, event.timestamp) for author in authors]
+    return msgspec.structs.replace(event, muted_authors=hashes), names

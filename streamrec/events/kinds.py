@@ -36,6 +36,9 @@ class Post(Struct, tag="post", frozen=True, omit_defaults=True, gc=False):
     author: Id | None = None
     updated_at: Time | None = None
     subscribers_only: bool = False
+    nsfw: bool = False
+    language: Name | None = None
+    labels: Annotated[tuple[Id, ...], Meta(max_length=50)] = ()
 
 
 class PostDeleted(Struct, tag="post_deleted", frozen=True):
@@ -43,6 +46,17 @@ class PostDeleted(Struct, tag="post_deleted", frozen=True):
 
     post_id: Id
     timestamp: Time
+
+
+class Community(Struct, tag="community", frozen=True, omit_defaults=True):
+    """Who may see all of a community's posts. The latest event replaces the earlier ones whole."""
+
+    community: Id
+    timestamp: Time
+    subscribers_only: bool = False
+    unlisted: bool = False
+    nsfw: bool = False
+    removed: bool = False
 
 
 class Preferences(Struct, tag="preferences", frozen=True, omit_defaults=True):
@@ -54,6 +68,11 @@ class Preferences(Struct, tag="preferences", frozen=True, omit_defaults=True):
     subscribed_communities: Ids = []
     muted_communities: Ids = []
     muted_words: Annotated[list[Name], Meta(max_length=500)] = []
+    muted_authors: Ids = []
+    muted_domains: Annotated[list[Name], Meta(max_length=5_000)] = []
+    muted_labels: Ids = []
+    languages: Annotated[list[Name], Meta(max_length=500)] = []
+    show_nsfw: bool = False
 
 
 class Seen(Struct, tag="seen", frozen=True):
@@ -64,6 +83,21 @@ class Seen(Struct, tag="seen", frozen=True):
     timestamp: Time
 
 
+class TasteReset(Struct, tag="taste_reset", frozen=True):
+    """A user's feed starts afresh. What they did up to this time still counts and stays hidden."""
+
+    user_id: Id
+    timestamp: Time
+
+
+class Suspension(Struct, tag="suspension", frozen=True):
+    """Hides a user's posts and takes their votes out of every count, or lifts that."""
+
+    user_id: Id
+    timestamp: Time
+    suspended: bool = True
+
+
 class UserErased(Struct, tag="user_erased", frozen=True):
     """Forget everything that a user did up to this time."""
 
@@ -71,17 +105,27 @@ class UserErased(Struct, tag="user_erased", frozen=True):
     timestamp: Time
 
 
-Event = Vote | Post | PostDeleted | Preferences | Seen | UserErased
+Event = (
+    Vote
+    | Post
+    | PostDeleted
+    | Community
+    | Preferences
+    | Seen
+    | TasteReset
+    | Suspension
+    | UserErased
+)
 
 KINDS_BY_TOPIC: dict[str, tuple[type[Event], ...]] = {
     "votes": (Vote,),
-    "posts": (Post, PostDeleted),
-    "users": (Preferences, Seen, UserErased),
+    "posts": (Post, PostDeleted, Community),
+    "users": (Preferences, Seen, TasteReset, Suspension, UserErased),
 }
 """The input topics, without their prefix. `type` may be left out for a topic's first kind."""
 
 
-def key_of(event: Event) -> str:
+def key_of(event: Struct) -> str:
     """Whom or what an event is about."""
     key: str = getattr(event, event.__struct_fields__[0])
     return key

@@ -4,7 +4,8 @@ from zlib import crc32
 
 import msgspec
 
-from streamrec.events.kinds import Post, PostDeleted, Preferences
+from streamrec.events.facts import Lasting
+from streamrec.events.kinds import Community, Post, PostDeleted, Preferences, Suspension
 
 VOTE_TIES = {1: 0, -1: 1, 0: 2}
 """Of votes with one time, an undo beats a downvote, and a downvote beats an upvote."""
@@ -12,7 +13,7 @@ VOTE_TIES = {1: 0, -1: 1, 0: 2}
 DELETION_TIE = 2**52  # above any other, and still exact in Lua
 
 
-def precedence(event: Post | PostDeleted | Preferences) -> tuple[float, int]:
+def precedence(event: Post | PostDeleted | Lasting) -> tuple[float, int]:
     """The event's version and its tie-break. The higher pair wins.
 
     >>> precedence(PostDeleted("p", 5)) > precedence(Post("p", "Edited", 1, updated_at=5))
@@ -22,6 +23,11 @@ def precedence(event: Post | PostDeleted | Preferences) -> tuple[float, int]:
         return event.timestamp, DELETION_TIE
     if isinstance(event, Preferences):
         return event.timestamp, tie(event, crc32(msgspec.json.encode(event, order="sorted")))
+    if isinstance(event, Community):
+        flags = event.unlisted, event.nsfw, event.subscribers_only, event.removed
+        return event.timestamp, sum(flag << place for place, flag in enumerate(flags))
+    if not isinstance(event, Post):
+        return event.timestamp, int(isinstance(event, Suspension) and event.suspended)
     version = event.created_at if event.updated_at is None else event.updated_at
     return version, tie(event, crc32(msgspec.json.encode(event)))
 
@@ -29,8 +35,16 @@ def precedence(event: Post | PostDeleted | Preferences) -> tuple[float, int]:
 def tie(event: Post | Preferences, checksum: int) -> int:
     """Of two versions with one time, the one that shows less wins, and after that a checksum."""
     if isinstance(event, Post):
-        strictness = int(event.subscribers_only)
+        strictness = 2 * event.subscribers_only + event.nsfw
     else:
-        mutes = min(len(event.muted_communities) + len(event.muted_words), 127)
-        strictness = mutes - 128 * len(event.subscribed_communities)
+        lists = (
+            event.muted_communities,
+            event.muted_words,
+            event.muted_authors,
+            event.muted_domains,
+            event.muted_labels,
+            event.languages[:1],
+        )
+        opened = len(event.subscribed_communities) + event.show_nsfw
+        strictness = min(sum(map(len, lists)), 127) - 128 * opened
     return strictness * 2**32 + checksum

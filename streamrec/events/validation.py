@@ -32,6 +32,24 @@ class Rejection(NamedTuple):
     position: int = 0
 
 
+class Ignored:
+    """Collects the names of fields that no event has, such as a misspelt `muted_author`."""
+
+    MOST = 20
+
+    def __init__(self) -> None:
+        self.names = dict[str, str]()
+        """Each name, and the `type` of an event that had it."""
+        self.shapes = set[int]()
+        """The counts of colons in the votes that were read in full. Their likes need not be."""
+
+    def note(self, names: set[str], kind: type[Event]) -> None:
+        """Those that begin with two underscores are an exporter's own."""
+        for name in sorted(names):
+            if len(self.names) < self.MOST and not name.startswith("__"):
+                self.names.setdefault(name[:256], str(kind.__struct_config__.tag))
+
+
 class _Schema:
     """One kind of event, with its fields sorted by how their spellings are normalised."""
 
@@ -42,7 +60,11 @@ class _Schema:
         self.optional = [field.name for field in fields if not field.required]
         self.ids = [field.name for field in fields if field.type in (Id, Id | None)]
         self.times = [field.name for field in fields if field.type in (Time, Time | None)]
-        self.id_lists = [field.name for field in fields if list[Id] in get_args(field.type)]
+        self.id_lists = [
+            field.name
+            for field in fields
+            if {list[Id], tuple[Id, ...]} & {*get_args(field.type)[:1]}
+        ]
 
 
 _SCHEMAS: dict[str | None, dict[str | None, _Schema]] = {None: {}}
@@ -64,11 +86,15 @@ def parse_time(text: str) -> float:
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
-def parse_event(fields: Any, topic: str | None, now: float) -> Event:
+def parse_event(
+    fields: Any, topic: str | None, now: float, ignored: Ignored | None = None
+) -> Event:
     """Validate one decoded JSON value, which it may change. With no topic, `type` is required."""
     schema = _schema_of(fields, topic)
     if not fields.keys() <= schema.names:
         _check_nesting([fields[name] for name in fields.keys() - schema.names])
+        if ignored:
+            ignored.note(fields.keys() - schema.names, schema.kind)
         if is_deleted_row(fields):
             removal = as_removal(fields, schema.kind, partial(_checked_time, now=now))
             return parse_event(removal, topic, now)
@@ -94,10 +120,10 @@ def parse_event(fields: Any, topic: str | None, now: float) -> Event:
 
 
 def decode_message(
-    message: bytes | None, topic: str | None, now: float
+    message: bytes | None, topic: str | None, now: float, ignored: Ignored | None = None
 ) -> tuple[list[Event], list[Rejection]]:
     """Read one JSON event or an array of them. A bad event costs none of its neighbours."""
-    if topic == "votes" and (vote := _tidy_vote(message, now)):
+    if topic == "votes" and (vote := _tidy_vote(message, now, ignored)):
         return [vote], []
     try:
         parts = _split(message)
@@ -106,28 +132,36 @@ def decode_message(
     events, rejected = [], []
     for position, part in enumerate(parts):
         try:
-            events.append(parse_event(_load(part), topic, now))
+            events.append(parse_event(_load(part), topic, now, ignored))
         except InvalidEvent as error:
             rejected.append(Rejection(part, str(error), position))
     return events, rejected
 
 
-def validate(candidates: Iterable[Any], now: float) -> tuple[list[Event], list[Rejection]]:
+def validate(
+    candidates: Iterable[Any], now: float, ignored: Ignored | None = None
+) -> tuple[list[Event], list[Rejection]]:
     """Check event objects, or dictionaries with a `type`, by the same rules as their JSON."""
     events, rejected = [], []
     for position, candidate in enumerate(candidates):
         try:
             message = msgspec.json.encode(candidate, enc_hook=_plain)
-            vote = b'"type":"vote"' in message and _tidy_vote(message, now)
-            events.append(vote or parse_event(_load(message), None, now))
+            vote = b'"type":"vote"' in message and _tidy_vote(message, now, ignored)
+            events.append(vote or parse_event(_load(message), None, now, ignored))
         except (InvalidEvent, TypeError, UnicodeError, RecursionError) as error:
             rejected.append(Rejection(candidate, str(error), position))
     return events, rejected
 
 
-def _tidy_vote(message: bytes | None, now: float) -> Vote | None:
+def _tidy_vote(message: bytes | None, now: float, ignored: Ignored | None) -> Vote | None:
     """A vote that needs no normalising, which most do not. This is four times as fast."""
     if not message or len(message) > 1_000:
+        return None
+    if (
+        ignored
+        and (shape := 2 * message.count(b":") + (b'"type"' in message)) not in ignored.shapes
+    ):
+        ignored.shapes.add(shape)
         return None
     try:
         text = message.decode()

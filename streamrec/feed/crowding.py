@@ -42,10 +42,11 @@ def community_rate(taste: Taste, slate: Slate, community: int) -> float:
 
 @inner_kernel
 def _fullness(taste: Taste, slate: Slate, post: Any, places: int) -> int:
-    """Which caps a post would break. A community with a bonus was asked for, so it has none."""
+    """Which caps a post would break. A community has none on its own page, or with a bonus."""
     stance, fullness = slate.stances[post.community], 0
     if stance.placed + 1 > FREE_PLACES + LEAST_RATE * places and post.community:
-        rate = 1.0 if stance.handicap < 0 else community_rate(taste, slate, post.community)
+        is_asked_for = stance.handicap < 0 or slate.state[0].scope == post.community
+        rate = 1.0 if is_asked_for else community_rate(taste, slate, post.community)
         fullness = _COMMUNITY_IS_FULL * (stance.placed + 1 > FREE_PLACES + rate * places)
     if post.author and slate.authors_placed[post.author] + 1 > FREE_PLACES + AUTHOR_RATE * places:
         fullness += _AUTHOR_IS_FULL

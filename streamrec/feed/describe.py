@@ -1,7 +1,7 @@
 """From a post or preferences event to the record that is stored and ranked."""
 
 import struct
-from hashlib import blake2b
+from hashlib import blake2b, sha1
 from typing import Any
 
 import msgspec
@@ -11,10 +11,8 @@ from streamrec.events.precedence import precedence
 from streamrec.feed import eligibility
 from streamrec.feed.links import canonical_link
 from streamrec.feed.wording import plain_text, wording
-from streamrec.ranking.site.records import LINK_LENGTH, Byline, PostRecord
+from streamrec.ranking.site.records import LINK_LENGTH, NAME_LENGTH, Byline, PostRecord
 from streamrec.ranking.titles.keywords import title_terms
-
-_AUTHOR_BYTES = 6
 
 
 def describe_post(event: Post | PostDeleted, author_hash: bytes = b"") -> PostRecord:
@@ -24,7 +22,8 @@ def describe_post(event: Post | PostDeleted, author_hash: bytes = b"") -> PostRe
     host, link = canonical_link(event.url) if event.url else ("", "")
     host = host if "." in host else ""  # a placeholder such as "self" is no link
     is_text = not host or (event.domain or "").startswith("self.")  # Reddit's link to themselves
-    author = author_hash[:_AUTHOR_BYTES].hex()
+    author = author_hash.hex()
+    name = sha1(event.author.encode(), usedforsecurity=False).hexdigest() if event.author else ""
     text = _link(f"text {author} {plain_text(event.title)}") if author and is_text else ""
     terms = title_terms(event.title)
     return PostRecord(
@@ -40,7 +39,8 @@ def describe_post(event: Post | PostDeleted, author_hash: bytes = b"") -> PostRe
         terms=struct.pack(f"<{len(terms)}H", *terms).hex(),
         traits=eligibility.traits(event),
         needs=eligibility.needs(event),
-        byline=Byline(author, text),
+        byline=Byline(author, text, name[:NAME_LENGTH]),
+        language=eligibility.language_tag(event.language),
     )
 
 
@@ -49,13 +49,16 @@ def _link(identity: str) -> str:
 
 
 def describe_preferences(event: Preferences) -> dict[str, Any]:
-    """The event's own fields, without whose they are, and what follows from them."""
+    """The event's own fields, without whose they are, and what follows from them. It is sealed."""
     record = msgspec.structs.asdict(event) | {
         "tie": precedence(event)[1],
         "refuses": eligibility.refuses(event),
         "holds": eligibility.holds(event),
+        "language_tags": sorted(set(map(eligibility.language_tag, event.languages))),
         "muted_wordings": eligibility.muted_wordings(event),
     }
     return {
-        name: value for name, value in record.items() if name != "user_id" and value not in ([], {})
+        name: value
+        for name, value in record.items()
+        if name != "user_id" and (value or name in ("timestamp", "tie"))
     }

@@ -22,10 +22,11 @@ def settle(
     """
     tables, actions, history = request.tables, request.taste.actions, request.reader.history
     keys, starts = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
-    stances = request.slate.stances
+    stances, muted = request.slate.stances, request.slate.authors_muted
     count = _settle(
-        tables.posts, tables.gates, stances, actions, candidates, rows, causes, keys, starts
-    )
+        tables.posts, tables.gates, tables.tags, tables.authors, stances, muted, actions,
+        candidates, rows, causes, keys, starts,
+    )  # fmt: skip
     ids = np.array([post_id_at(history, i) for i in starts[:count].tolist()] + [None], object)
     return keys.tolist(), ids.take(causes["action"]).tolist()
 
@@ -44,8 +45,8 @@ class Words(dict[int, str]):
 
 @kernel
 def _settle(
-    posts: Array, gates: Array, stances: Array, actions: Array, candidates: Array, rows: Array,
-    causes: Array, keys: Array, starts: Array,
+    posts: Array, gates: Array, tags: Array, authors: Array, stances: Array, muted: Array,
+    actions: Array, candidates: Array, rows: Array, causes: Array, keys: Array, starts: Array,
 ) -> int:  # fmt: skip
     """Return how many upvotes may be named.
 
@@ -66,7 +67,9 @@ def _settle(
             cause.action = NO_ACTION
         if cause.action != NO_ACTION:
             action, place = actions[cause.action], NO_ACTION
-            if action.value == 1 and is_eligible(gates, stances, posts[action.row]):
+            if action.value == 1 and is_eligible(
+                gates, tags, authors, stances, muted, posts[action.row]
+            ):
                 starts[count], place = action.start, 0
                 while starts[place] != action.start:
                     place += 1

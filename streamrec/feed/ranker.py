@@ -3,10 +3,11 @@
 from typing import NamedTuple, cast
 
 import msgspec
+import numpy as np
 
 from streamrec.feed.crowding import gather_varied
 from streamrec.feed.explain import Words, settle
-from streamrec.feed.variety import Favourite, arrange, favourites
+from streamrec.feed.variety import Favourite, adjusted, arrange, favourites
 from streamrec.ranking.kernels import Array
 from streamrec.ranking.reasons import CODES
 from streamrec.ranking.request import Reader, Request
@@ -70,10 +71,24 @@ class Ranker:
             lost = request.count - len(order)
             is_thin = scorer.is_exact and depth == first_depth and lost > depth - limit / 2
             is_done = len(order) >= limit and not is_thin and (caps_hold or not may_have_more)
+            is_done |= len(order) < limit and request.count < depth  # there are no more
             if is_done or depth >= len(request.shortlist.rows) or not limit:
                 return self._explained(scorer, rows, scores, order, limit)
             depth *= 8 if seeks_variety or len(order) < limit else 1
             seeks_variety = True
+
+    def order(self, reader: Reader, strategy: str, rows: Array, now: float) -> Ranked:
+        """Those of these posts that are eligible, live or not, best first. Muted words stay."""
+        check_choice("strategy", strategy, STRATEGIES)
+        request = self._request
+        request.begin(reader, float(now))
+        scorer = self.strategies[strategy if request.has_history else "hot"]
+        scorer.propose(request, 0)
+        request.open_slate(only_live=False)
+        request.consider(rows, len(rows))
+        rows = request.slate.rows[: request.count]
+        scores = adjusted(request, rows, scorer.score(request, rows))
+        return self._explained(scorer, rows, scores, np.argsort(-scores, kind="stable"), len(rows))
 
     def ids(self, ranked: Ranked) -> list[str]:
         """The ids of a feed's posts."""

@@ -39,13 +39,21 @@ def arrange(request: Request, rows: Array, scores: Array, limit: int) -> tuple[A
     tables, slate, reader = request.tables, request.slate, request.reader
     sort_keys, links = np.empty(len(rows)), np.zeros((2 << len(rows).bit_length(), 3), np.int64)
     shown = np.array([int(x, 16) for x in reader.shown_links]) if reader.shown_links else _NO_LINKS
+    actions, seen = request.known
     left = _adjust(
-        tables.posts, slate.stances, slate.state, reader.actions, reader.seen, shown, links,
+        tables.posts, slate.stances, slate.state, actions, seen, shown, links,
         rows, scores, sort_keys,
     )  # fmt: skip
     order = sort_keys.argsort()[:left]
     caps_hold = spread(tables.posts, request.taste, slate, rows, order, min(limit, len(order)))
     return order, caps_hold
+
+
+def adjusted(request: Request, rows: Array, scores: Array) -> Array:
+    """Scores under the user's subscriptions and handicaps, for a list with no caps or folding."""
+    stances = request.slate.stances[request.tables.posts["community"][rows]]
+    result: Array = scores + SUBSCRIPTION_BONUS * stances["subscribed"] - stances["handicap"]
+    return result
 
 
 def favourites(request: Request, *, with_bonuses: bool) -> dict[str, Favourite]:

@@ -10,6 +10,7 @@ from streamrec.errors import StoreUnavailable
 from streamrec.monitoring.placement import Move, plan_moves, primary_of
 from streamrec.store.base import Store
 from streamrec.store.models import MODELS
+from streamrec.store.scripts import IGNORED_SECONDS
 from streamrec.store.server.connection import redis_errors
 from streamrec.store.shards.shard import Shard, Standing
 
@@ -68,6 +69,8 @@ class Status(msgspec.Struct):
     lag: int = 0
     model_age_seconds: dict[str, float] = {}
     workers: list[Heartbeat] = []
+    ignored_fields: dict[str, str] = {}
+    """Unknown fields of the last day, each with the `type` of an event that had it."""
     shards: list[ShardStatus] = []
     moves: list[Move] = []
     """What would spread the shards evenly over a cluster's primaries."""
@@ -77,6 +80,7 @@ class _Reading(NamedTuple):
     standing: Standing
     live: int
     due: int
+    ignored: dict[bytes, bytes]
     beats: list[bytes]
 
 
@@ -124,6 +128,12 @@ def read_status(store: Store, *, needs_worker: bool = True) -> Status:
         lag=max(workers, key=lambda worker: worker.at).lag if workers else 0,
         model_age_seconds={name: round(now - at, 1) for name, at in trained.items() if at},
         workers=workers,
+        ignored_fields={
+            name.decode(): note.split()[0].decode()
+            for reading in readings
+            for name, note in sorted(reading.ignored.items())
+            if float(note.split()[1]) > store.clock.unshared() - IGNORED_SECONDS
+        },
         shards=shards,
         moves=_place(store, shards),
     )
@@ -132,7 +142,9 @@ def read_status(store: Store, *, needs_worker: bool = True) -> Status:
 def _read(shard: Shard) -> _Reading:
     with shard.using() as redis:
         reads = redis.pipeline(transaction=False).zcard(shard.key("live")).zcard(shard.key("due"))
-        return _Reading(shard.look(), *reads.hvals(shard.key("workers")).execute())
+        return _Reading(
+            shard.look(), *reads.hgetall(shard.key("ignored")).hvals(shard.key("workers")).execute()
+        )
 
 
 def _describe(shard: Shard, reading: _Reading | StoreUnavailable) -> ShardStatus:

@@ -7,10 +7,15 @@ from streamrec.store.shards.shard import Shard
 
 
 def expire(store: Store) -> bool:
-    """Take one small step of erasure and one of expiry. Return whether more may be left."""
+    """Take one small step of tidying and one of expiry. Return whether more may be left."""
     now = store.clock.for_writing()
-    steps = store.shards.each(lambda shard: shard.run("erase", now) | shard.run("expire", now))
+    steps = store.shards.each(lambda shard: tidy(shard, now) | shard.run("expire", now))
     return any(steps.values())
+
+
+def tidy(shard: Shard, now: float) -> bool:
+    """Take a small step of what erasures and rules have left. Return whether there was any."""
+    return bool(shard.run("erase", now) | shard.run("tidy", now))
 
 
 def most_pending(store: Store) -> int:

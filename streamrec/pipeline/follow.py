@@ -41,7 +41,12 @@ class Copy:
 
     def __init__(self, site: Site, start: Changes, run: str) -> None:
         self.site, self.ranker = site, Ranker(site)
-        self.position, self.windows, self.state, self.run = start.head, start.windows, State(), run
+        self.position, self.windows, self.state, self.run = (
+            start.head._replace(rules="0"),
+            start.windows,
+            State(),
+            run,
+        )
         self.versions = dict.fromkeys(MODELS, "")
         self.fitted_at = dict.fromkeys(MODELS, 0)
         """The site's count of posts, or of votes, when each model was fitted."""
@@ -68,6 +73,7 @@ class Copy:
             self.site.set_posts(changes.posts, now)
         if changes.tallies:
             self.site.set_tallies(changes.tallies)
+        self.site.set_rules(changes.rules)
         self.position, self.state = changes.reached, changes.state
 
     def adopt(self, name: str, arrays: Arrays) -> None:
@@ -165,6 +171,7 @@ class Mirror:
                 _preferences(context.preferences) if context.preferences else NO_PREFERENCES,
                 site.rows_of(context.seen) if context.seen else NO_ROWS,
                 history,
+                reset_at=float(context.reset_at or -1),
             )
             for history, (_, context) in zip(histories, users, strict=True)
         ]

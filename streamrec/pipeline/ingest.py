@@ -11,9 +11,9 @@ from typing import NamedTuple
 import msgspec
 
 from streamrec.errors import InvalidArgument, StoreUnavailable
-from streamrec.events.facts import Erasure
-from streamrec.events.kinds import UserErased, is_too_old
-from streamrec.pipeline.expire import make_room
+from streamrec.events.kinds import is_too_old
+from streamrec.events.validation import Ignored
+from streamrec.pipeline.expire import make_room, tidy
 from streamrec.store import Store
 from streamrec.store.effects import Call, Input, calls, share_out
 from streamrec.store.shards.shard import Shard
@@ -49,8 +49,8 @@ class _Job(NamedTuple):
 
 def ingest(
     store: Store, events: Sequence[Input], *, rejected: int = 0, sent_at: float | None = None
-) -> int:
-    """Apply valid events that came by no log, and return how many were too old for the history.
+) -> None:
+    """Apply valid events that came by no log.
 
     If a shard is unavailable, the others still take their part.
     """
@@ -72,7 +72,6 @@ def ingest(
         )
     finally:
         store.totals.settle()
-    return len(events) - len(current)
 
 
 def ingest_from_log(
@@ -97,6 +96,19 @@ def ingest_from_log(
     return {shard: error for shard, error in outcomes.items() if error}
 
 
+def note_ignored(store: Store, ignored: Ignored) -> None:
+    """Tell `status` of fields that were dropped before their events reached Kafka."""
+    shares = share_out([ignored], store.hashed, len(store.shards))
+    effects = {
+        s: [effect for effect, _ in share.effects]
+        for s, share in zip(store.shards, shares, strict=True)
+    }
+    now = store.clock.for_writing()
+    store.shards.attempt(
+        lambda shard: shard.run("note_ignored", now, effects[shard]), filter(effects.get, effects)
+    )
+
+
 def _current(store: Store, events: Sequence[Input], now: float) -> list[Input]:
     horizon = now - store.windows.history_seconds
     return [event for event in events if not is_too_old(event, horizon)]
@@ -112,12 +124,11 @@ def _jobs(
     hashed, live_seconds, jobs = store.hashed, store.windows.live_seconds, {}
     terms.batch, terms.secret = secrets.token_hex(8), hashed.secret[:8]
     terms.keeps_feeds = store.keeps_feeds
-    erases = not {UserErased, Erasure}.isdisjoint(map(type, events))
     for shard, share in zip(
         store.shards, share_out(events, hashed, len(store.shards)), strict=True
     ):
         parts = calls(share, hashed, live_seconds, None if terms.offsets else now)
-        run = partial(_apply, shard, parts, terms, now, await_turn, erases=erases)
+        run = partial(_apply, shard, parts, terms, now, await_turn, tidies=bool(share.effects))
         jobs[shard] = _Job(run, any(share))
     return jobs
 
@@ -129,19 +140,19 @@ def _apply(
     now: float,
     await_turn: Callable[[], object],
     *,
-    erases: bool,
+    tidies: bool,
 ) -> None:
     """Each call checks the offsets, and only the last advances them. Repeating changes nothing."""
 
-    def send(part: Call, votes: bytes, number: int, *, is_last: bool) -> None:
+    def send(part: Call, votes: bytes, number: int, *, is_last: bool) -> bool:
         call = msgspec.structs.replace(
             terms, effects=part.effects, votes=part.votes, number=number, is_last=is_last
         )
-        _check(shard.run("apply", now, call, votes))
+        return _is_untidy(shard.run("apply", now, call, votes))
 
     # Two calls at a time, so that Redis finds the next one waiting.
     with ThreadPoolExecutor(2) as threads:
-        under_way = deque[Future[None]]()
+        under_way = deque[Future[bool]]()
         for number, (this, following) in enumerate(pairwise(chain(parts, [None]))):
             assert this
             await_turn()
@@ -149,13 +160,13 @@ def _apply(
                 under_way.popleft().result()
             if following:
                 under_way.append(threads.submit(send, *this, number, is_last=False))
-            else:
-                send(*this, number, is_last=True)
-    while erases and shard.run("erase", now):
-        pass
+            elif send(*this, number, is_last=True) and tidies:
+                while tidy(shard, now):
+                    pass
 
 
-def _check(outcome: bytes) -> None:
+def _is_untidy(outcome: bytes) -> bool:
+    """Whether steps are left to take. It raises if the call was not applied."""
     if outcome == b"behind":
         raise Behind("Redis has lost writes or lacks what came before these events; send again")
     if outcome == b"ahead":
@@ -165,3 +176,4 @@ def _check(outcome: bytes) -> None:
             "this Redis is filled from Kafka, and a rebuild would lose events that went around the "
             "log. Send them with streamrec.Producer, or give the command --kafka."
         )
+    return outcome == b"untidy"

@@ -5,16 +5,16 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from streamrec.feed.paging import next_cursor, shown_links
+from streamrec.feed.options import NO_OPTIONS, Options, read_ids
 from streamrec.feed.ranker import FeedItem
 from streamrec.learning.models import no_pause
+from streamrec.pipeline import lists
 from streamrec.pipeline.expire import expire
 from streamrec.pipeline.follow import Mirror
 from streamrec.pipeline.groups import GroupKeeper
 from streamrec.pipeline.pacing import Pacer
 from streamrec.pipeline.refresh import refresh
 from streamrec.pipeline.train import Trainer
-from streamrec.settings import MAX_FEED_DEPTH
 from streamrec.store import Store
 from streamrec.store.reads import ReadListener
 
@@ -83,16 +83,24 @@ class Pipeline:
         self._groups.update(store.settings.strategy, now)
 
     def feed(
-        self, user_id: str, limit: int, strategy: str, cursor: str = ""
+        self,
+        user_id: str,
+        limit: int,
+        strategy: str,
+        cursor: str = "",
+        options: Options = NO_OPTIONS,
     ) -> tuple[list[FeedItem], str | None]:
         """A page of a user's feed, ranked now, and the cursor of the next."""
-        now, shown = self.store.clock.for_reading(), shown_links(cursor)
-        self._groups.update(strategy, now)
-        with self.mirror.serving(now, user_id) as (ranker, reader):
-            reader = reader._replace(shown_links=shown) if shown else reader
-            ranked = ranker.rank(reader, strategy, min(limit, MAX_FEED_DEPTH - len(shown)), now)
-            items, links = ranker.items(ranked), ranker.site.tables.posts["link"][ranked.rows]
-        return items, next_cursor(cursor, links.tolist(), limit)
+        self._groups.update(strategy, now := self.store.clock.for_reading())
+        return lists.feed(self.mirror, user_id, limit, strategy, cursor, options, now)
+
+    def rank(
+        self, user_id: str, post_ids: object, strategy: str, options: Options
+    ) -> list[FeedItem]:
+        """The caller's own candidates, ranked now."""
+        ids = read_ids("post_ids", post_ids, lists.MOST_CANDIDATES)
+        self._groups.update(strategy, now := self.store.clock.for_reading())
+        return lists.rank(self.mirror, user_id, ids, strategy, options, now)
 
     def close(self) -> None:
         """Stop listening for reads. The store stays open."""

@@ -2,15 +2,17 @@
 
 import msgspec
 
+from streamrec.feed.options import NO_OPTIONS, Options
 from streamrec.feed.ranker import FeedItem
 from streamrec.pipeline.jobs import Pipeline
+from streamrec.pipeline.lists import UNKNOWN
 from streamrec.settings import check_limit
 from streamrec.store import Store
 from streamrec.store.lookups import read_posts
 
 
 class PageItem(msgspec.Struct):
-    """A post in a list."""
+    """A post in a list. One that is unknown, which only `rank` returns, has an empty title."""
 
     post_id: str
     title: str
@@ -33,11 +35,16 @@ class Page(msgspec.Struct):
 
 
 def feed_page(
-    pipeline: Pipeline, user_id: str, limit: int, strategy: str, cursor: str = ""
+    pipeline: Pipeline,
+    user_id: str,
+    limit: int,
+    strategy: str,
+    cursor: str = "",
+    options: Options = NO_OPTIONS,
 ) -> Page:
     """Rank now."""
     check_limit(limit, 1)
-    items, next_cursor = pipeline.feed(user_id, limit, strategy, cursor)
+    items, next_cursor = pipeline.feed(user_id, limit, strategy, cursor, options)
     return Page(describe(pipeline.store, items), next_cursor)
 
 
@@ -51,5 +58,9 @@ def describe(store: Store, items: list[FeedItem]) -> list[PageItem]:
             why = item.reason, item.reason_code, item.because_post_id
             described.append(
                 PageItem(item.post_id, post.title, *names, net, post.created_at, item.score, *why)
+            )
+        elif item.reason_code == UNKNOWN:
+            described.append(
+                PageItem(item.post_id, "", None, None, None, 0, 0, item.score, "", UNKNOWN, None)
             )
     return described

@@ -12,8 +12,8 @@ from streamrec.feed.ranker import FeedItem
 from streamrec.pipeline.follow import Mirror
 from streamrec.ranking.request import Reader
 from streamrec.store import Store
-from streamrec.store.lookups import is_erased
 from streamrec.store.outbox import Lease, Leased, Refreshed
+from streamrec.store.people import is_erased
 from streamrec.store.shards.shard import Shard
 
 Publish = Callable[[list[tuple[bytes, bytes | None]]], None]

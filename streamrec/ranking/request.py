@@ -11,8 +11,11 @@ from streamrec.ranking.shortlist import Shortlist
 from streamrec.ranking.site.history import NO_ACTIONS
 from streamrec.ranking.site.records import PreferencesRecord
 from streamrec.ranking.site.site import Site
-from streamrec.ranking.site.tables import Tables
+from streamrec.ranking.site.tables import Tables, picked
 from streamrec.ranking.slate import (
+    ANYWHERE,
+    NOWHERE,
+    SUBSCRIBED,
     Slate,
     choose_favourites,
     consider,
@@ -36,6 +39,12 @@ class Reader(NamedTuple):
     history: bytes = b""
     """What the actions were read from."""
     shown_links: Sequence[str] = ()
+    reset_at: float = -1.0
+    """Their actions up to this time show nothing of their taste."""
+    community: str | None = None
+    only_subscribed: bool = False
+    excluded: Array = NO_ROWS
+    includes_seen: bool = False
 
 
 class Request:
@@ -44,7 +53,7 @@ class Request:
     def __init__(self, site: Site) -> None:
         self.site = site
         self._sizes = (0, 0, 0)
-        self._named = NO_ROWS
+        self._named = self._muted = NO_ROWS
 
     def begin(self, reader: Reader, now: float) -> None:
         """Load a user."""
@@ -53,25 +62,43 @@ class Request:
             self._sizes, self.taste, self.slate = sizes, new_taste(tables), new_slate(tables)
             self._round = 0
         self.now, self.reader = now, reader
-        load_taste(tables, self.taste, reader.actions, now)
+        self.known = (
+            (NO_ACTIONS, NO_ROWS) if reader.includes_seen else (reader.actions, reader.seen)
+        )
+        """The actions and the seen posts that are left out, with their copies."""
+        self.actions = reader.actions
+        """Those that show the user's taste."""
+        if reader.reset_at >= 0:
+            self.actions = picked(
+                reader.actions, np.flatnonzero(reader.actions["time"] > reader.reset_at)
+            )
+        load_taste(tables, self.taste, self.actions, now)
         self.has_history = bool(self.taste.summary["actions"][0])
-        if len(self._named):
-            self.slate.stances[self._named] = 0
-        self._named = self.subscribed = self.boosted = NO_ROWS
-        if reader.preferences is not NO_PREFERENCES:
+        if len(self._named) or len(self._muted):
+            self.slate.stances[self._named] = self.slate.authors_muted[self._muted] = 0
+        self._named = self._muted = self.subscribed = self.boosted = NO_ROWS
+        self._scope = SUBSCRIBED if reader.only_subscribed else ANYWHERE
+        if reader.preferences is not NO_PREFERENCES or reader.community:
             self._take_stances(reader.preferences)
+        if reader.community:
+            tag = int(self.site.tags_of([reader.community], "c")[0])
+            is_in_scope = tag and (tag in self.subscribed or not reader.only_subscribed)
+            self._scope = tag if is_in_scope else NOWHERE
 
-    def open_slate(self) -> None:
+    def open_slate(self, *, only_live: bool = True) -> None:
         """Begin a round with no candidates."""
         self._round += 1
-        self.slate.state[0] = (self._round, 0, len(self.subscribed), self.site.live_after(self.now))
+        after = self.site.live_after(self.now) if only_live else 0.0
+        self.slate.state[0] = (self._round, 0, len(self.subscribed), self._scope, after)
+        if len(self.reader.excluded):
+            self.slate.rounds[self.reader.excluded] = -self._round
 
     def gather(self, shortlist: Shortlist, quota: int, per_community: int) -> None:
         """Start the slate with the list's best, and the best of the user's own communities."""
         self.open_slate()
-        reader, self.shortlist = self.reader, shortlist
+        self.shortlist, (actions, seen) = shortlist, self.known
         _gather(
-            self.tables, self.taste, self.slate, reader.actions, reader.seen, self.subscribed,
+            self.tables, self.taste, self.slate, actions, seen, self.subscribed,
             shortlist.rows, shortlist.starts, shortlist.pool, shortlist.arrivals(), self._named,
             quota, per_community,
         )  # fmt: skip
@@ -107,6 +134,16 @@ class Request:
         handicapped = tags_of(list(preferences.handicaps), "c")
         subscribed = tags_of(preferences.subscribed_communities, "c")
         refused, held = tags_of(preferences.refuses), tags_of(preferences.holds)
+        held = np.concatenate(
+            [held, tags_of([*preferences.subscribed_communities, self.reader.community or ""], "u")]
+        )
+        if preferences.language_tags:
+            refused = np.concatenate(
+                [refused, np.array(self.site.foreign_tags(preferences.language_tags), np.int32)]
+            )
+        if preferences.muted_authors:
+            self._muted = self.site.authors_of(preferences.muted_authors)
+            self.slate.authors_muted[self._muted] = self._muted > 0
         hours = np.array(list(preferences.handicaps.values()))
         stances["handicap"][handicapped] = hours * SCORE_PER_HOUR
         stances["subscribed"][subscribed] = stances["refused"][refused] = True

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamrec.ranking.kernels import Array, inner_kernel, kernel
+from streamrec.ranking.kernels import Array, inner_kernel, kernel, wide
 from streamrec.ranking.site.tables import Tables
 from streamrec.ranking.taste import Taste
 
@@ -16,8 +16,14 @@ STANCE = np.dtype(
     align=True,
 )
 STATE = np.dtype(
-    [("round", "i8"), ("count", "i8"), ("subscriptions", "i8"), ("live_after", "f8")], align=True
+    [
+        *((name, "i8") for name in ("round", "count", "subscriptions", "scope")),
+        ("live_after", "f8"),
+    ],
+    align=True,
 )
+ANYWHERE, SUBSCRIBED, NOWHERE = 0, -1, -2
+"""A feed's scope is one of these, or a community's tag."""
 
 
 class Slate(NamedTuple):
@@ -32,6 +38,7 @@ class Slate(NamedTuple):
     favourites: Array
     """The communities in which the user has most interest, followed by zeros."""
     authors_placed: Array
+    authors_muted: Array
 
 
 def new_slate(tables: Tables) -> Slate:
@@ -44,19 +51,31 @@ def new_slate(tables: Tables) -> Slate:
         np.zeros(posts, np.int32),
         np.zeros(FAVOURITES, np.int32),
         np.zeros(len(tables.authors), np.int32),
+        np.zeros(len(tables.authors), bool),
     )
 
 
 @inner_kernel
-def is_eligible(gates: Array, stances: Array, post: Any) -> bool:
-    """Whether the user refuses none of a post's traits, and holds all that it needs."""
-    place = post.gates
+def _passes(gates: Array, stances: Array, place: int) -> bool:
     while gates[place]:
         gate = gates[place]
         if stances[gate].refused if gate > 0 else not stances[-gate].held:
             return False
         place += 1
     return True
+
+
+@inner_kernel
+def is_eligible(
+    gates: Array, tags: Array, authors: Array, stances: Array, authors_muted: Array, post: Any
+) -> bool:
+    """Whether the user refuses none of a post's traits, and holds its and its rules' needs."""
+    return (
+        not authors_muted[post.author]
+        and _passes(gates, stances, post.gates)
+        and _passes(gates, stances, tags[post.community].gates)
+        and _passes(gates, stances, authors[post.author].gates)
+    )
 
 
 @kernel
@@ -66,13 +85,21 @@ def consider(tables: Tables, slate: Slate, rows: Array, quota: int) -> int:
     Handicapped posts are added without counting, so that they cannot keep better ones out.
     Return the count.
     """
-    state, counted = slate.state[0], 0
+    state, counted, stances, muted = slate.state[0], 0, slate.stances, slate.authors_muted
+    gates, tags, authors, scope = tables.gates, tables.tags, tables.authors, state.scope
     for row in rows:
         if counted >= quota:
             break
         if abs(slate.rounds[row]) != state.round:
             post = tables.posts[row]
-            if post.created > state.live_after and is_eligible(tables.gates, slate.stances, post):
+            in_scope = scope in (ANYWHERE, wide(post.community)) or (
+                scope == SUBSCRIBED and stances[post.community].subscribed
+            )
+            if (
+                in_scope
+                and post.created > state.live_after
+                and is_eligible(gates, tags, authors, stances, muted, post)
+            ):
                 slate.rounds[row] = state.round
                 slate.rows[state.count] = row
                 state.count += 1

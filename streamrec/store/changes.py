@@ -17,10 +17,11 @@ _SUMMED = ("votes", "erasures")
 
 
 class Position(NamedTuple):
-    """How far a copy has followed the changes of posts, and of tallies."""
+    """How far a copy has followed the changes of posts, of tallies and of rules."""
 
     posts: str = ""
     tallies: str = ""
+    rules: str = ""
 
 
 class State(msgspec.Struct):
@@ -45,6 +46,8 @@ class Changes(NamedTuple):
     unavailable: bytes | None
     posts: Posts | None
     tallies: Tallies | None
+    rules: dict[str, tuple[str, ...]]
+    """The needs of all the posts of a community or an author."""
     context: Context | None
 
 
@@ -62,16 +65,19 @@ def read_changes(shard: Shard, after: Position, user_id: str = "") -> Changes:
     names = State.__struct_fields__
     summed = [f"all_{name}" if shard.has_peers and name in _SUMMED else name for name in names]
     request = {**after._asdict(), "meta": summed, "user": user_id}
-    head, meta, site, posts, tallies, context = shard.run("reading/follow", 0, request)
+    head, meta, site, posts, tallies, rules, context = shard.run("reading/follow", 0, request)
     fields = {name: value.decode() for name, value in zip(names, meta, strict=True) if value}
     return Changes(
-        Position(head.decode(), head.decode()),
-        Position(posts[0].decode(), tallies[0].decode()),
+        Position(*[head.decode()] * 3),
+        Position(posts[0].decode(), tallies[0].decode(), rules[0].decode()),
         msgspec.convert(fields, State, strict=False),
         Windows(float(site[0]), float(site[1])),
         site[2],
         _posts(posts[1]) if posts[1:] else None,
         Tallies(*tallies[1]) if tallies[1:] else None,
+        {name.decode(): needs_of(rule) for name, rule in zip(*rules[1], strict=True)}
+        if rules[1:]
+        else {},
         context and Context(*context),
     )
 
@@ -101,3 +107,8 @@ def fetch_posts(shard: Shard, ids: Sequence[str]) -> Iterator[Posts]:
 
 def _posts(parts: list[Any]) -> Posts:
     return Posts(parts[0], parts[1], _records(parts[2]), parts[3])
+
+
+def needs_of(rule: bytes | None) -> tuple[str, ...]:
+    """What a stored rule adds to its posts."""
+    return tuple(msgspec.json.decode(rule)[0]) if rule else ()

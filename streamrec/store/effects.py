@@ -2,20 +2,35 @@
 
 import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from hashlib import blake2b
 from itertools import groupby, pairwise
 from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 import msgspec
 
-from streamrec.events.facts import Erasure, Kept
-from streamrec.events.kinds import Event, Post, PostDeleted, Preferences, Seen, UserErased, Vote
+from streamrec.events.facts import Erasure, Kept, Muted, sealed
+from streamrec.events.kinds import (
+    Community,
+    Event,
+    Post,
+    PostDeleted,
+    Preferences,
+    Seen,
+    Suspension,
+    TasteReset,
+    UserErased,
+    Vote,
+    key_of,
+)
 from streamrec.events.precedence import precedence
+from streamrec.events.validation import Ignored
+from streamrec.feed import eligibility
 from streamrec.feed.describe import describe_post, describe_preferences
 from streamrec.store.base import KeyedHash
 from streamrec.store.shards.fleet import shard_number
 
-Input = Event | Kept | Erasure
+Input = Event | Kept | Erasure | Ignored
 
 _CALL_BUDGET = 1_000  # about 10 ms of Redis
 _VOTE = struct.Struct("<db8s")  # a ledger entry, and its user's keyed hash
@@ -83,6 +98,13 @@ def _post(hashed: KeyedHash, event: Post | PostDeleted) -> Iterator[Effect]:
 
 
 def _preferences(hashed: KeyedHash, event: Preferences) -> Iterator[Effect]:
+    preferences, names = sealed(event, hashed)
+    yield from _sealed_preferences(hashed, preferences)
+    for name in names:
+        yield from _timed(hashed, name)
+
+
+def _sealed_preferences(hashed: KeyedHash, event: Preferences) -> Iterator[Effect]:
     record, user = msgspec.json.encode(describe_preferences(event)).decode(), event.user_id
     yield Effect(
         user, ["preferences", user, _raw(hashed(user)), record], cost=1 + len(record) // 200
@@ -105,14 +127,49 @@ def _erasure(_: KeyedHash, fact: Erasure) -> Iterator[Effect]:
     yield Effect(None, None, ["erased", _raw(fact.user_hash), fact.timestamp])
 
 
-def _kept(hashed: KeyedHash, kept: Kept) -> Iterator[Effect]:
-    event, kind = kept.event, kept.event.__struct_config__.tag
-    yield from _EFFECTS[type(event)](hashed, event)
+def _timed(hashed: KeyedHash, event: TasteReset | Muted) -> Iterator[Effect]:
     user = event.user_id
-    yield Effect(user, ["kept", user, _raw(hashed(user)), kind, kept.key, *precedence(event)])
+    yield Effect(user, [event.__struct_config__.tag, user, _raw(hashed(user)), event.timestamp])
 
 
-_EFFECTS: dict[type[Input], Callable[[KeyedHash, Any], Iterable[Effect]]] = {
+def _rule(event: Community | Suspension) -> str:
+    return msgspec.json.encode([eligibility.rule(event), *precedence(event)]).decode()
+
+
+def _community(_: KeyedHash, event: Community) -> Iterator[Effect]:
+    yield Effect(None, None, ["community", event.community, _rule(event)])
+
+
+def _suspension(hashed: KeyedHash, event: Suspension) -> Iterator[Effect]:
+    user, ending = event.user_id, [_raw(hashed(event.user_id)), _rule(event)]
+    yield Effect(user, ["suspension", user, *ending], ["suspension", "", *ending])
+
+
+def _ignored(hashed: KeyedHash, ignored: Ignored) -> Iterator[Effect]:
+    for name, kind in ignored.names.items():
+        yield Effect(name, ["ignored", name, _raw(hashed(name)), kind])
+
+
+def _kept(hashed: KeyedHash, kept: Kept) -> Iterator[Effect]:
+    event, name = kept.event, key_of(kept.event)
+    if kept.has_own_hashes or not isinstance(event, Preferences):
+        yield from _LASTING[type(event)](hashed, event)
+    user, subject = name, hashed(name)
+    if isinstance(event, Community):  # it is no user, and no erasure concerns it
+        user, subject = "", blake2b(name.encode(), digest_size=8).digest()
+    kind = event.__struct_config__.tag
+    yield Effect(name, ["kept", user, _raw(subject), kind, kept.key, *precedence(event)])
+
+
+_Effects = dict[type, Callable[[KeyedHash, Any], Iterable[Effect]]]
+_LASTING: _Effects = {
+    Preferences: _sealed_preferences,
+    TasteReset: _timed,
+    Muted: _timed,
+    Suspension: _suspension,
+    Community: _community,
+}
+_EFFECTS: _Effects = _LASTING | {
     Post: _post,
     PostDeleted: _post,
     Preferences: _preferences,
@@ -120,6 +177,7 @@ _EFFECTS: dict[type[Input], Callable[[KeyedHash, Any], Iterable[Effect]]] = {
     UserErased: _user_erased,
     Erasure: _erasure,
     Kept: _kept,
+    Ignored: _ignored,
 }
 
 

@@ -2,6 +2,7 @@
 
 import math
 import secrets
+import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import count
@@ -15,6 +16,7 @@ from streamrec.store.shards.shard import Shard
 SLICE_ACTIONS = 400_000
 """About the most actions that a slice holds."""
 
+_ENTRY = struct.Struct("<db")
 _USERS_PER_CALL = 500
 _MOST_ENTRIES_EACH = 20_000  # in a slice, so that a bot cannot fill it
 
@@ -25,6 +27,7 @@ class Context(NamedTuple):
     history: bytes | None
     preferences: bytes | None
     seen: bytes
+    reset_at: bytes | None
 
 
 class Recent(NamedTuple):
@@ -47,7 +50,7 @@ def scan_history(store: Store, user_id: str, shorten: Callable[[bytes], bytes]) 
                 shard.run("reading/keep_recent", 0, claim, *history)
 
     keep()
-    history = shorten(b"".join(text for _, _, text in _scan(shard, [user_id], 2**62)))
+    history = shorten(b"".join(text for _, _, text in scan(shard, [user_id])))
     keep(history)
     return history
 
@@ -90,7 +93,7 @@ def _read_recent(
     for page in pages:
         names, finished = list(page)[: most_users - len(users)], 0
         latest = max([latest, *(time for time in page.values() if time < math.inf)])
-        for done, scanned, text in _scan(shard, names, _MOST_ENTRIES_EACH):
+        for done, scanned, text in scan(shard, names, for_models=True):
             parts.append(text)
             pause()
             finished, entries = done, entries + scanned
@@ -120,17 +123,36 @@ def _latest_users(shard: Shard, since: float, is_fed: bool) -> Iterator[dict[str
                 break
 
 
-def _scan(shard: Shard, users: Sequence[str], most_each: int) -> Iterator[tuple[int, int, bytes]]:
+def scan(
+    shard: Shard, users: Sequence[str], *, for_models: bool = False
+) -> Iterator[tuple[int, int, bytes]]:
     """Parts of the users' histories, each with the users finished so far and its own entries."""
     finished, cursor, of_one = 0, "0", 0
     while finished < len(users):
-        page = {"users": users[finished : finished + _USERS_PER_CALL], "cursor": cursor}
+        page = {
+            "users": users[finished : finished + _USERS_PER_CALL],
+            "cursor": cursor,
+            "for_models": for_models,
+        }
         done, next_cursor, entries, text = shard.run("reading/ledgers", 0, page)
         finished, cursor, of_one = (
             finished + done,
             next_cursor.decode(),
             0 if done else of_one + entries,
         )
-        if of_one > most_each:
+        if for_models and of_one > _MOST_ENTRIES_EACH:
             finished, cursor, of_one, text = finished + 1, "0", 0, text + END
         yield finished, entries, text
+
+
+def read_entries(histories: bytes) -> Iterator[tuple[int, str, str, float, int]]:
+    """Each entry as its user's place, its letter, its post's id, its time and its value."""
+    user = start = 0
+    while start < len(histories):
+        if (end := histories.index(END, start)) == start:
+            user, start = user + 1, start + 1
+        else:
+            field = histories[start:end].decode()
+            time, value = _ENTRY.unpack_from(histories, end + 1)
+            yield user, field[0], field[1:], time, value
+            start = end + _ENTRY.size + 2

@@ -101,18 +101,19 @@ def _posts(shard: Shard, cursor: int) -> Page:
     records = _read(shard, [shard.key(f"post:{post_id}") for post_id in ids])
     authors = shard.redis.hmget(shard.key("authors"), ids) if ids else []
     items = [
-        (id_, _upgraded(id_, record, (author or b"")[: len(NOBODY)]) if record else False)
+        (id_, _upgraded(id_, record, author or b"") if record else False)
         for id_, record, author in zip(ids, records, authors, strict=True)
     ]
     return cursor, items, b""
 
 
-def _upgraded(post_id: str, stored: bytes, author_hash: bytes) -> str:
+def _upgraded(post_id: str, stored: bytes, author: bytes) -> str:
+    author_hash, name = author[: len(NOBODY)], author[len(NOBODY) :].decode()
     record = msgspec.json.decode(stored, type=PostRecord)
     if record.is_deleted:
         record.tie = DELETION_TIE
     else:
-        post = record.as_event(post_id)
+        post = record.as_event(post_id, name or None)
         version = {"version": record.version, "tie": tie(post, record.tie % 2**32)}
         record = msgspec.structs.replace(describe_post(post, author_hash), **version)
     return msgspec.json.encode(record).decode()

@@ -4,11 +4,15 @@ import json
 import re
 from functools import cache
 from pathlib import Path
+from typing import Any
+
+from msgspec import inspect as types
 
 from streamrec.events.facts import LASTING_KINDS
 from streamrec.events.kinds import DAY_SECONDS
 from streamrec.events.precedence import VOTE_TIES
-from streamrec.feed import policy
+from streamrec.feed import eligibility, policy
+from streamrec.feed.options import MOST_MUTED_BYTES, Options
 from streamrec.ranking.hot import EPOCH, SCORE_PER_HOUR, SECONDS_PER_POINT
 from streamrec.ranking.reasons import CODES, NEW_SECONDS, POPULAR_NET, WORDS, Reason
 from streamrec.ranking.site import records
@@ -24,6 +28,33 @@ DORMANT_SECONDS = 7 * DAY_SECONDS
 _STALE_SECONDS = 30
 """Reading a stored feed that is this old gets it refreshed."""
 
+IGNORED_SECONDS = DAY_SECONDS
+"""For so long `status` names a field that events had and streamrec does not know."""
+
+
+def _schema(kind: Any) -> str:
+    """A type as a Lua table, by which the read function checks what it is given."""
+    info = kind if isinstance(kind, types.Type) else types.type_info(kind)
+    if isinstance(info, types.Metadata):
+        return _schema(info.type)
+    if isinstance(info, types.UnionType):
+        return _schema(next(each for each in info.types if not isinstance(each, types.NoneType)))
+    if isinstance(info, types.StructType):
+        fields = ", ".join(f"{field.name} = {_schema(field.type)}" for field in info.fields)
+        return f"{{'object', fields = {{{fields}}}}}"
+    if isinstance(info, types.ListType):
+        return f"{{'list', most = {info.max_length}, of = {_schema(info.item_type)}}}"
+    if isinstance(info, types.DictType):
+        return f"{{'map', most = {info.max_length}, of = {_schema(info.value_type)}}}"
+    if isinstance(info, types.StrType):
+        return f"{{'string', most = {info.max_length}}}"
+    return (
+        f"{{'number', most = {info.le or 'nil'}}}"
+        if isinstance(info, types.FloatType)
+        else "{'boolean'}"
+    )
+
+
 _FOLDER = Path(__file__).with_name("lua")
 _SHARED = {
     "reasons": "{" + ", ".join(f"[[{WORDS[reason]}]]" for reason in Reason) + "}",
@@ -35,6 +66,12 @@ _SHARED = {
     "voted": json.dumps(records.VOTED),
     "wrote": json.dumps(records.WROTE),
     "lasting": "{" + ", ".join(f"'{k.__struct_config__.tag}'" for k in LASTING_KINDS) + "}",
+    "adult": json.dumps(eligibility.ADULT),
+    "never": json.dumps(eligibility.NEVER),
+    "name_length": records.NAME_LENGTH,
+    "ignored_seconds": IGNORED_SECONDS,
+    "most_muted_bytes": MOST_MUTED_BYTES,
+    "options": _schema(Options),
     "wrote_value": records.WROTE_VALUE,
     "half_lives": "{" + ", ".join(map(str, records.HALF_LIVES_SECONDS)) + "}",
     "link_length": records.LINK_LENGTH,

@@ -11,7 +11,7 @@ from streamrec.events.facts import FACTS, READ_TOPICS
 from streamrec.store import Store, notes, progress
 from streamrec.store.shards.shard import Shard, Standing
 from streamrec.streaming.broker.topic_ids import read_topic_ids
-from streamrec.streaming.facts import COPIED_NOTE, SOURCES, Facts
+from streamrec.streaming.facts import COPIED_NOTE, Facts
 
 _GAP = (
     "Kafka no longer holds records that Redis needs ({}). Restore Redis from a backup, or start a "
@@ -131,13 +131,12 @@ class Audit:
     ) -> tuple[dict[str, int], list[str]]:
         """The offsets that a shard must skip to, and where it would lose something by that."""
         skips, gaps, copied = {}, [], None
-        sources = set(map(self._store.settings.topic, SOURCES))
         for partition, start in starts.items():
             name = offset_name(partition)
             if start <= (needed := shard.offsets.get(name, 0)) <= ends[partition]:
                 continue
             skips[name], is_harmless = start, needed < start
-            if is_harmless and partition.topic in sources:
+            if is_harmless and partition.topic == self._store.settings.topic("users"):
                 # An erasure's fact cannot find the votes that a shard has already.
                 if shard.is_blank and copied is None:
                     copied = await self.facts.copied()

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 import msgspec
 
 from streamrec.events.facts import FACTS, LASTING_KINDS, Erasure, Fact, Kept, decode_fact
-from streamrec.events.validation import Rejection, decode_message
+from streamrec.events.validation import Ignored, Rejection, decode_message
 from streamrec.pipeline.ingest import Place, Refusals
 from streamrec.store.effects import Input
 
@@ -67,24 +67,28 @@ class Decoded(NamedTuple):
     rejected: list[tuple[Message, Rejection]]
 
 
-def decode(topic: str, messages: Sequence[Message], now: float) -> Decoded:
+def decode(
+    topic: str, messages: Sequence[Message], now: float, *, has_own_hashes: bool = True
+) -> Decoded:
     """Validate each message. 'The future' begins at its own time, so a replay judges alike."""
-    decoded = Decoded([], [])
+    decoded, ignored = Decoded([], []), Ignored()
     if topic == FACTS:
         for key, fact in read_facts(messages):
             if isinstance(fact, LASTING_KINDS):
-                decoded.events.append(Kept(key, fact))
+                decoded.events.append(Kept(key, fact, has_own_hashes))
             elif isinstance(fact, Erasure):
                 decoded.events.append(fact)
         return decoded
     for message in messages:
         sent_at = message.timestamp / 1_000
         events, rejected = decode_message(
-            message.value, topic, sent_at if 0 < sent_at < now else now
+            message.value, topic, sent_at if 0 < sent_at < now else now, ignored
         )
         decoded.events.extend(events)
         if rejected:
             decoded.rejected.extend((message, rejection) for rejection in rejected)
+    if ignored.names:
+        decoded.events.append(ignored)
     return decoded
 
 

@@ -8,8 +8,17 @@ from contextlib import aclosing
 
 from aiokafka import AIOKafkaProducer, TopicPartition
 
-from streamrec.events.facts import FACTS, LASTING_KINDS, Copied, Erasure, Fact, Secret, as_record
-from streamrec.events.kinds import UserErased
+from streamrec.events.facts import (
+    FACTS,
+    LASTING_KINDS,
+    Copied,
+    Erasure,
+    Fact,
+    Secret,
+    as_record,
+    sealed,
+)
+from streamrec.events.kinds import Preferences, UserErased
 from streamrec.store import Store, notes, progress
 from streamrec.store.base import KeyedHash
 from streamrec.streaming.batches import Message, decode, read_facts
@@ -18,8 +27,6 @@ from streamrec.streaming.broker.topics import is_kept_for_good, let_expire
 from streamrec.streaming.producer import Record, publish
 
 COPIED_NOTE = "facts copied"
-SOURCES = ("users",)
-"""The input topics that bring facts."""
 
 _TOMBSTONES_AT_ONCE = 5_000
 
@@ -71,6 +78,9 @@ class Facts:
         for event in events:
             if isinstance(event, UserErased):
                 facts.append(Erasure(self.hashed(event.user_id), event.timestamp))
+            elif isinstance(event, Preferences):
+                preferences, names = sealed(event, self.hashed)
+                facts += [*names, preferences]
             elif isinstance(event, LASTING_KINDS):
                 facts.append(event)
         facts += [Copied(writer, partition, offset) for partition, offset in reached.items()]

@@ -6,8 +6,9 @@ from dataclasses import asdict, replace
 from functools import cached_property
 
 from streamrec.events.kinds import DAY_SECONDS, Event
+from streamrec.events.validation import Ignored
 from streamrec.pipeline.expire import expire
-from streamrec.pipeline.ingest import ingest
+from streamrec.pipeline.ingest import ingest, note_ignored
 from streamrec.settings import Settings
 from streamrec.store import Store
 from streamrec.streaming.producer import Producer
@@ -36,12 +37,17 @@ class Inlet:
             settings |= {"live_days": live_days, "history_days": history_days}
         return self._closing.enter_context(Producer(**settings))
 
-    def write(self, events: list[Event], rejected: int = 0) -> None:
-        """Return once all the events are safe. The store counts those that were `rejected`."""
+    def write(self, events: list[Event], rejected: int = 0, ignored: Ignored | None = None) -> None:
+        """Return once all the events are safe. The store counts those that were `rejected`.
+
+        It also learns of the fields that were `ignored`, which a producer's events no longer have.
+        """
         if self._settings.kafka:
             self.producer.write(events)
+            if ignored and ignored.names and self._store:
+                note_ignored(self._store, ignored)
             return
-        ingest(self.store, events, rejected=rejected)
+        ingest(self.store, [*events, ignored] if ignored else events, rejected=rejected)
         while not self._store and expire(self.store):  # there may be no worker to do it
             pass
 

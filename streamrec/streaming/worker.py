@@ -26,7 +26,6 @@ from streamrec.pipeline.warm_up import warm_up
 from streamrec.streaming.app import App
 from streamrec.streaming.batches import Batch, dead_letter, decode
 from streamrec.streaming.broker.compaction import roll_idle_partitions
-from streamrec.streaming.facts import SOURCES
 from streamrec.streaming.producer import Record, publish
 from streamrec.streaming.source import KafkaSource, open_source
 
@@ -132,7 +131,9 @@ class Worker:
     def _commit(self, batch: Batch, previous: Event | None) -> Refusals:
         """The order of a commit: dead letters and facts first, then events, and the offsets."""
         store, place, topic = self._store, batch.place, self._store.settings.topic(batch.topic)
-        events, rejected = decode(batch.topic, batch.messages, store.clock.for_validating())
+        is_own = not self._source or self._source.audit.facts.hashed.secret == store.hashed.secret
+        now = store.clock.for_validating()
+        events, rejected = decode(batch.topic, batch.messages, now, has_own_hashes=is_own)
         if rejected:
             logger.warning(
                 "%s: %d rejected, the first: %s", topic, len(rejected), rejected[0][1].reason
@@ -145,8 +146,9 @@ class Worker:
             await_turn()
             ingest(store, events, rejected=len(rejected), sent_at=sent_at)
             return {}
-        if batch.topic in SOURCES:
-            reached = {name: end for name, (start, end) in place.offsets.items() if end > start}
+        if batch.topic in ("users", "posts"):
+            ends = place.offsets.items() if batch.topic == "users" else ()
+            reached = {name: end for name, (start, end) in ends if end > start}
             self._write(self._source.audit.facts.records(events, reached, store.identity["site"]))
         if batch.topic == "votes" and not place.shards:
             self._pipeline.lateness_seconds = (time.time() - sent_at) * self._is_behind()

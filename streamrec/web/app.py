@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import uvicorn
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
@@ -19,7 +19,9 @@ from streamrec.web.feeds import feed_routes
 from streamrec.web.guard import Guard, is_loopback
 from streamrec.web.operations import operation_routes
 from streamrec.web.posts import post_routes
+from streamrec.web.requests import refuse_unknown_parameters
 from streamrec.web.schemas import Problem, components, reply
+from streamrec.web.users import user_routes
 
 _STATIC = Path(__file__).with_name("static")
 
@@ -27,8 +29,8 @@ _STATIC = Path(__file__).with_name("static")
 def create_app(backend: Backend, token: str | None) -> FastAPI:
     """FastAPI's own documentation pages are off, as they load scripts from the internet."""
     app = FastAPI(title="streamrec", version=version("streamrec"), docs_url=None, redoc_url=None)
-    for routes in (feed_routes, post_routes, operation_routes):
-        app.include_router(routes(backend))
+    for routes in (feed_routes, user_routes, post_routes, operation_routes):
+        app.include_router(routes(backend), dependencies=[Depends(refuse_unknown_parameters)])
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.add_middleware(Guard, token=token)
 

@@ -10,7 +10,7 @@ from streamrec.errors import StoreError
 from streamrec.monitoring.status import read_status
 from streamrec.store.evaluations import read_evaluations
 from streamrec.web.backend import Backend
-from streamrec.web.feeds import Limit
+from streamrec.web.requests import Limit
 from streamrec.web.schemas import Overview, Problem, answers, reply
 
 

@@ -1,17 +1,15 @@
-"""Endpoints about posts. They are for anyone, so none shows a `subscribers_only` post."""
+"""Endpoints about posts. They are for anyone, so none shows a private or an adult post."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi import APIRouter, HTTPException, Response
 
 from streamrec.feed.explore import cluster_views, similar_posts, top_words
 from streamrec.feed.ranker import FeedItem
+from streamrec.pipeline import lists
 from streamrec.pipeline.pages import Page, describe
 from streamrec.ranking.hot import hot, hours_ahead, next_vote_seconds
-from streamrec.ranking.reasons import CODES, WORDS, Reason
-from streamrec.store.lookups import read_hot, read_posts
+from streamrec.store.lookups import read_posts
 from streamrec.web.backend import Backend
-from streamrec.web.feeds import Id, Limit
+from streamrec.web.requests import Community, Cursor, Id, Limit
 from streamrec.web.schemas import Cluster, PostScore, answers, reply
 
 _TITLES_PER_CLUSTER = 20
@@ -28,13 +26,10 @@ def post_routes(backend: Backend) -> APIRouter:
         return post.created_at, net
 
     @router.get("/hot", responses=answers(Page))
-    def hot_list(
-        community: Annotated[str, Query(max_length=256)] = "", limit: Limit = 25
-    ) -> Response:
-        """The hottest live posts of the site, or of one community."""
-        posts = read_hot(store, community or None, limit, store.clock.for_reading())
-        why = WORDS[Reason.HOT], CODES[Reason.HOT]
-        return reply(Page(describe(store, [FeedItem(p.post_id, p.score, *why) for p in posts])))
+    def hot_list(community: Community = "", limit: Limit = 25, cursor: Cursor = "") -> Response:
+        """A page of the hottest live posts of the site, or of one community."""
+        items, next_cursor = lists.hot(store, community or None, limit, cursor)
+        return reply(Page(describe(store, items), next_cursor))
 
     @router.get("/posts/{post_id:id}/score", responses=answers(PostScore, 404))
     def score(post_id: Id) -> Response:

@@ -1,12 +1,14 @@
 """The API's bodies, and their place in the OpenAPI description."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 from fastapi import Response
 
-from streamrec.events.kinds import Event, Preferences
+from streamrec.events.kinds import Event, Id, Preferences
+from streamrec.feed.options import Options
 from streamrec.monitoring.status import Status
+from streamrec.pipeline.lists import MOST_CANDIDATES
 from streamrec.pipeline.pages import Page, PageItem
 
 
@@ -23,12 +25,21 @@ class Refusal(msgspec.Struct):
     reason: str
 
 
-class Receipt(msgspec.Struct):
-    """The accepted events are safe. Those too old for the history window change nothing."""
+class Receipt(msgspec.Struct, omit_defaults=True):
+    """The accepted events are safe. Those from before the history or an erasure change nothing."""
 
     accepted: int
     too_old: int
     rejected: list[Refusal]
+    erased: int = 0
+    ignored_fields: list[str] = []
+
+
+class Candidates(Options, frozen=True, kw_only=True):
+    """The posts to rank, and any of a read's options."""
+
+    post_ids: Annotated[list[Id], msgspec.Meta(max_length=MOST_CANDIDATES)]
+    strategy: str | None = None
 
 
 class PostScore(msgspec.Struct):
@@ -64,7 +75,17 @@ class Overview(Status, kw_only=True):
 
 
 Events = Event | list[Event]
-_BODIES = [Problem, Receipt, PostScore, Cluster, UserPreferences, Overview, Page, Events]
+_BODIES = [
+    Problem,
+    Receipt,
+    PostScore,
+    Cluster,
+    UserPreferences,
+    Overview,
+    Page,
+    Events,
+    Candidates,
+]
 _REFERENCE = "#/components/schemas/{name}"
 
 

@@ -124,7 +124,7 @@ def test_an_erased_authors_posts_keep_nothing_of_them(site, is_edited_later):
             )
         )
     assert {len(page) for page in every_page(site)} == {2}
-    assert [traces_of(site.redis, mark) for mark in byline.values()] == [[], []]
+    assert [traces_of(site.redis, mark) for mark in byline.values()] == [[]] * 3
     record = json.loads(site.redis.get("streamrec:post:p0"))
     assert (record[2], record[6]) == (posts[0].created_at, posts[0].title)
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from streamrec.events.kinds import Post, Vote
+from streamrec.feed.eligibility import needs
 from streamrec.ranking.hot import hot_scores
 
 _TREND_HALF_LIFE_SECONDS = 7_200
@@ -19,7 +20,7 @@ class Baselines:
         self._ids = [post.post_id for post in posts]
         self._rows = {post_id: row for row, post_id in enumerate(self._ids)}
         self._created = np.array([post.created_at for post in posts])
-        self._public = np.array([not post.subscribers_only for post in posts])
+        self._public = np.array([not needs(post) for post in posts])
         communities = [post.community or "" for post in posts]
         self._community = np.unique_inverse(communities).inverse_indices
         self._net = np.zeros(len(posts))

@@ -1,17 +1,14 @@
 """A bounded part of the live store as events, read without changing anything."""
 
-import struct
 from collections.abc import Iterator
 
 from streamrec.events.kinds import Event, Vote
 from streamrec.ranking.site.records import END, NOBODY, VOTED
 from streamrec.store import Store
 from streamrec.store.changes import read_newest
-from streamrec.store.histories import SLICE_ACTIONS, read_recent
+from streamrec.store.histories import SLICE_ACTIONS, read_entries, read_recent
 
 MOST_POSTS = 200_000
-
-_ENTRY = struct.Struct("<db")
 
 
 def stored_events(store: Store) -> Iterator[Event]:
@@ -27,11 +24,7 @@ def stored_events(store: Store) -> Iterator[Event]:
                 author = authors[8 * i : 8 * i + 8]
                 yield post.as_event(post_id.decode(), None if author == NOBODY else author.hex())
     recent = read_recent(store, SLICE_ACTIONS // 4, SLICE_ACTIONS)
-    text, start = recent.histories, 0
-    for user in (store.hashed(user_id).hex() for user_id in recent.users):
-        while start < len(text) and (end := text.index(END, start)) > start:
-            if (field := text[start:end].decode())[0] == VOTED:
-                time, value = _ENTRY.unpack_from(text, end + 1)
-                yield Vote(user, field[1:], value, time)
-            start = end + _ENTRY.size + 2
-        start += 1
+    users = [store.hashed(user_id).hex() for user_id in recent.users]
+    for user, letter, voted_on, time, value in read_entries(recent.histories):
+        if letter == VOTED:
+            yield Vote(users[user], voted_on, value, time)  # type: ignore[arg-type]

@@ -16,7 +16,7 @@ WROTE_VALUE = 2
 """The value of an authorship. Votes are 1 and -1, or 0 once they are undone."""
 
 HALF_LIVES_SECONDS = (900.0, 7_200.0, 43_200.0, 259_200.0)
-LINK_LENGTH = 10
+LINK_LENGTH, NAME_LENGTH = 10, 16
 NOBODY = bytes(8)
 
 
@@ -24,9 +24,11 @@ class Byline(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """All in a post's record that derives from its author. lib/byline.lua empties it on erasure."""
 
     author: str = ""
-    """The start of the author's keyed hash."""
+    """The author's keyed hash."""
     link: str = ""
     """What a text post shares with its author's other copies. It stands in for the post's own."""
+    name: str = ""
+    """The start of the SHA-1 of their id, which the read function can compute."""
 
 
 class PostRecord(msgspec.Struct, array_like=True, gc=False):
@@ -47,6 +49,7 @@ class PostRecord(msgspec.Struct, array_like=True, gc=False):
     traits: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
     byline: Byline = Byline()
+    language: str = ""
 
     @property
     def is_deleted(self) -> bool:
@@ -54,10 +57,17 @@ class PostRecord(msgspec.Struct, array_like=True, gc=False):
         return self.created_at < 0
 
     def as_event(self, post_id: str, author: str | None = None) -> Post:
-        """An event that would give this record."""
+        """An event that would rank as this record does. Its language and labels are left out."""
         names = self.community or None, self.domain or None, self.url or None
         return Post(
-            post_id, self.title, self.created_at, *names, author, None, self.subscribers_only
+            post_id,
+            self.title,
+            self.created_at,
+            *names,
+            author,
+            None,
+            self.subscribers_only,
+            "n" in self.needs,
         )
 
 
@@ -69,6 +79,8 @@ class PreferencesRecord(msgspec.Struct, frozen=True):
     refuses: list[str] = []
     holds: list[str] = []
     muted_wordings: list[str] = []
+    muted_authors: list[str] = []
+    language_tags: list[str] = []
 
 
 class Tallies(NamedTuple):

@@ -34,10 +34,13 @@ class _Tags(dict[str, int]):
     def __init__(self) -> None:
         super().__init__(c=0, d=0)
         self.names: list[str] = []
+        self.languages = dict[str, int]()
 
     def __missing__(self, name: str) -> int:
         self[name] = tag = FIRST_NAME + len(self.names)
         self.names.append(name[1:])
+        if name[0] == "l":
+            self.languages[name[1:]] = tag
         return tag
 
 
@@ -107,6 +110,14 @@ class Site:
         self.voted_on = np.concatenate([self.voted_on, rows])[-CHANGES_KEPT:]
         self.vote_changes += len(rows)
 
+    def set_rules(self, rules: dict[str, tuple[str, ...]]) -> None:
+        """Take on the needs of all the posts of some `c`ommunities and `a`uthors."""
+        for name, needs in rules.items():
+            is_author, gates = name[0] == "a", self._gates[(), needs] if needs else 0
+            row = self._authors.add(_hashes([name[1:]]))[0] if is_author else self._tags[name]
+            self._make_room()
+            (self.tables.authors if is_author else self.tables.tags)["gates"][row] = gates
+
     def expire(self, horizon: float) -> None:
         """Forget the posts from before a time. Their rows stay in use."""
         created = self.posts["created"]
@@ -152,6 +163,20 @@ class Site:
         """Each name's tag, or 0 if no post has it."""
         return np.array([self._tags.get(kind + name, 0) for name in names], np.int32)
 
+    def authors_of(self, hashes: list[str]) -> Array:
+        """The number of each author, by their keyed hash in hexadecimal, or 0 if unknown."""
+        return self._authors.find(_hashes(hashes))
+
+    def foreign_tags(self, languages: list[str]) -> list[int]:
+        """The tags of the languages that match none of these. `pt` and `pt-br` match each other."""
+        own = {f"{language}-" for language in languages}
+        wider = {name[: i + 1] for name in own for i, letter in enumerate(name) if letter == "-"}
+        return [
+            tag
+            for name, tag in self._tags.languages.items()
+            if f"{name}-" not in wider and not f"{name}-".startswith(tuple(own))
+        ]
+
     def name_of(self, tag: int) -> str:
         """The community or domain that a tag stands for."""
         return self._tags.names[tag - FIRST_NAME] if tag else ""
@@ -172,7 +197,10 @@ class Site:
         contents["created"] = np.maximum([record.created_at for record in records], 0)
         contents["link"] = [int(record.byline.link or record.link, 16) for record in records]
         contents["own_link"] = [int(record.link, 16) for record in records]
-        contents["gates"] = [self._gates[record.traits, record.needs] for record in records]
+        contents["gates"] = [
+            self._gates[(*r.traits, f"l{r.language}") if r.language else r.traits, r.needs]
+            for r in records
+        ]
         contents["is_question"] = ["?" in record.title for record in records]
         contents["title_length"] = [len(record.title) for record in records]
         terms = "".join([record.terms.ljust(4 * MAX_TERMS, "0") for record in records])
@@ -189,6 +217,10 @@ class Site:
             self._gates.pool,
             old.totals,
         )
+
+
+def _hashes(texts: list[str]) -> Array:
+    return np.frombuffer(bytearray.fromhex("".join(texts)), "<i8")
 
 
 @kernel

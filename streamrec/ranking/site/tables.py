@@ -37,7 +37,8 @@ TALLY = np.dtype(_TALLY)
 """As lib/tallies.lua packs it."""
 
 POST = np.dtype([*_CONTENT, *_TALLY, ("cluster", "i4"), ("signals_at", "f8")], align=True)
-RECORD = np.dtype([("posts", "i4"), ("ups", "i4")], align=True)
+RECORD = np.dtype([("posts", "i4"), ("ups", "i4"), ("gates", "i4")], align=True)
+"""Of an author or a tag. Its gates, those of a rule, apply to all its posts."""
 TOTALS = np.dtype([("posts", "i8"), ("ups", "i8"), ("counts_after", "f8")], align=True)
 
 

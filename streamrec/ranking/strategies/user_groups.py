@@ -38,9 +38,7 @@ class UserGroups(Favouring):
     def favoured(self, request: Request) -> Callable[[Array], Array]:
         known, centres, liked_by = self.groups
         if len(centres):
-            _, features, values = self.features(
-                request.tables.posts, votes_of(request.reader.actions)
-            )
+            _, features, values = self.features(request.tables.posts, votes_of(request.actions))
             columns = np.searchsorted(known, features)
             is_known = known.take(columns, mode="clip") == features
             if (group := nearest((centres[:, columns[is_known]] @ values[is_known])[None])[0]) >= 0:

@@ -1,5 +1,6 @@
 """A row's cells as an event's fields, whether streamrec, Reddit or Lemmy wrote them."""
 
+import json
 import re
 import reprlib
 import unicodedata
@@ -31,6 +32,9 @@ _VOTES = {
 _WHOLE_VOTE = re.compile(r"[+-]?[01](\.0{1,2})?(e[+-]?0+)?")
 _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
 _FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
+_LABEL = re.compile(
+    r"""("(?:[^"\\\0-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*")|'([^']*)'|([^,;\s][^,;]*)"""
+)
 _META_ENTRY = re.compile(rf"""({"|".join(META_KEYS)})["']: *["']?(?!null|None)(\w+)""")
 
 
@@ -85,7 +89,7 @@ def post_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields:
     """A post, or its deletion. That is dated like the post if need be, and so wins the tie."""
     fields = {
         name: value
-        for name in ("post_id", "community", "domain", "url", "author")
+        for name in ("post_id", "community", "domain", "url", "author", "language")
         if (value := cells.get(name)) not in _NULLS
     }
     for name in ("created_at", "updated_at"):
@@ -114,8 +118,17 @@ def post_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields:
         del fields["author"]
     if cells.get("type") in _TYPES:
         fields["type"] = cells["type"]
-    fields["subscribers_only"] = _flag(cells, "subscribers_only")
-    return fields
+    if (labels := cells.get("labels")) not in _NULLS:
+        fields["labels"] = _labels(labels) if type(labels) is str else labels
+    return fields | {name: _flag(cells, name) for name in ("subscribers_only", "nsfw")}
+
+
+def _labels(cell: str) -> list[str]:
+    """A list as JSON, pandas or PostgreSQL write it, or labels between commas or semicolons."""
+    found = _LABEL.findall(cell[1:-1] if cell[0] + cell[-1] in ("[]", "{}") else cell)
+    return [
+        json.loads(double) if double else single or bare.strip() for double, single, bare in found
+    ]
 
 
 def _deletion_time(cells: Fields, reading: Reading) -> float | None:

@@ -17,6 +17,7 @@ _NAMES = [
     "domain",
     "url",
     "author",
+    "over_18",
     "removed_by_category",
 ]
 _LAYOUT = find_layout(_NAMES, "posts", ())._replace(is_escaped=False)  # it asks for `raw_json`

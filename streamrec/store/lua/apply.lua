@@ -1,6 +1,7 @@
 #!lua
 -- Apply one call of a batch atomically: its events, the due marks and, with the last call, the Kafka
--- offsets reached. ARGV[4] belongs to the votes. Returns 'applied', or why nothing was written.
+-- offsets reached. ARGV[4] belongs to the votes. Returns 'applied', 'untidy' if steps of erase.lua or
+-- tidy.lua are left, or why nothing was written.
 --include lib/kinds
 local BATCH_SECONDS = 600
 local is_fed, awaits, secret = unpack(call('HMGET', META, 'kafka', 'awaits', 'secret'))
@@ -44,4 +45,4 @@ if input.is_last then
   if input.rejected > 0 and not has_overlap then call('HINCRBY', META, 'rejected', input.rejected) end
 end
 commit()
-return 'applied'
+return call('EXISTS', P .. 'erasing', P .. 'disowning', P .. 'reshelving', P .. 'recounting') > 0 and 'untidy' or 'applied'

@@ -7,6 +7,7 @@ if disowned then
   local time = call('HGET', P .. 'erased', disowned)
   for i, id in ipairs(call('ZRANGEBYSCORE', AUTHORED .. disowned, '-inf', time, 'LIMIT', 0, STEP)) do
     drop_author(id)
+    reshelve(id)
     posted[i] = id
   end
   if #posted < STEP then call('SREM', P .. 'disowning', disowned) end
@@ -26,6 +27,7 @@ for i = 1, #scan[2], 2 do
   if struct.unpack(ENTRY, entry) <= time then
     if letter == WROTE then
       drop_author(id)
+      reshelve(id)
       posted[#posted + 1] = id
     else
       drop_vote(user, id, entry)

@@ -105,7 +105,7 @@ class Shard:
             reads = redis.pipeline(transaction=False)
             for name in ("meta", "site", "offsets"):
                 reads.hgetall(self.key(name))
-            reads.exists(*map(self.key, ("history", "active", "erased"))).time()
+            reads.exists(*map(self.key, ("history", "active", "erased", "prefs:", "names"))).time()
             *hashes, filled, (seconds, micros) = reads.execute()
         meta, site, offsets = ({k.decode(): v.decode() for k, v in h.items()} for h in hashes)
         numbers = {partition: int(offset) for partition, offset in offsets.items()}

@@ -2,6 +2,7 @@
 local function enforce(hash, time)
   any_erased = true
   call('HSET', P .. 'erased', hash, time)
+  for _, forget in ipairs(FORGET_BY_HASH) do forget(hash, time) end
   if call('EXISTS', AUTHORED .. hash) == 1 then call('SADD', P .. 'disowning', hash) end
 end
 

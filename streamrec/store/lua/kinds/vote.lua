@@ -16,6 +16,7 @@ end
 function APPLY.vote(votes, packed)
   local users, ties, erased, i, applied = votes.users, SHARED.vote_ties, {}, 0, 0
   local has_recent = call('SMISMEMBER', P .. 'recents', unpack(users))
+  local irregular = any_uncounted and call('HMGET', P .. 'irregular', unpack(users)) or {}
   local has_marks = votes.has_marks
   open_tallies(votes.posts)
   for run, id in ipairs(votes.posts) do
@@ -32,14 +33,14 @@ function APPLY.vote(votes, packed)
         wins = is_later(time, ties[value], old_time, ties[old_value])
         if wins then
           call('HSET', LEDGER .. user, field, entry)
-          count(id, old_time, old_value, -1)
+          if not irregular[i] or call('SREM', UNCOUNTED .. user, id) == 0 then count(id, old_time, old_value, -1) end
         end
       elseif wins and not created then
         strays = strays or {}
         strays[#strays + 1] = user
       end
       if wins then
-        count(id, time, value, 1)
+        if irregular[i] == '1' then call('SADD', UNCOUNTED .. user, id) else count(id, time, value, 1) end
         if value == 0 then rehide(user, id) else call('HSET', HIDDEN .. user, id, '1') end
         if has_recent[i] == 1 then add_to_recent(user, field, entry) end
         if erased_at or (created or time) < (has_marks and time > 0 and time or now) - live_seconds then

@@ -19,5 +19,5 @@ end
 
 local function context(user)
   local seen = table.concat(call('ZRANGE', P .. 'seen:' .. user, 0, -1), END)
-  return {read_history(user), call('GET', P .. 'prefs:' .. user), seen}
+  return {read_history(user), call('GET', P .. 'prefs:' .. user), seen, call('HGET', P .. 'resets', user)}
 end

@@ -5,7 +5,7 @@
 --include lib/heap
 local function community_is_full(request, community)
   local taken, places = (request.counts[community] or 0) + 1, #request.items + 1
-  if taken <= SHARED.free_places + SHARED.least_rate * places or community == '' then return false end
+  if taken <= SHARED.free_places + SHARED.least_rate * places or community == '' or community == request.community then return false end
   local favourite = request.favourites[community]
   local rate = (request.handicaps[community] or 0) < 0 and 1 or favourite and favourite.rate or SHARED.least_rate
   return taken > SHARED.free_places + rate * places

@@ -41,13 +41,32 @@ local function best_copies(request, admit)
   end
 end
 
--- Start reading a community's hot set, or have it go on into another lane.
+-- Start reading the site's hot sets, or one community's. Returns the sources.
+local function open_sources(request, community, lane, count, keeps_floods)
+  local sources = {}
+  for _, prefix in ipairs(request.prefixes) do
+    for _, name in ipairs(community and {'hot:' .. community} or request.shelves) do
+      sources[#sources + 1] = {
+        key = prefix .. name, prefix = prefix, community = community, lane = lane, keeps_floods = keeps_floods,
+        shift = community and offset(request, community) or 0,
+      }
+      begin(request, sources[#sources], count)
+    end
+  end
+  return sources
+end
+
+-- Start reading a community, or have it go on into another lane.
 local function open(request, community, lane)
-  local source = request.sources[community]
-  if source then source.lane = lane return end
-  source = {key = request.P .. 'hot:' .. community, community = community, shift = offset(request, community), lane = lane}
-  request.sources[community] = source
-  fetch(request, source, 0, 1)
+  for _, source in ipairs(request.sources[community] or {}) do source.lane = lane end
+  if not request.sources[community] and request.is_open(community) then
+    request.sources[community] = open_sources(request, community, lane, 1)
+  end
+end
+
+-- The communities that a page is limited to, if it is.
+local function scope_of(request)
+  return request.community and {[request.community] = true} or request.only_subscribed and request.subscribed
 end
 
 -- Put an entry in the lane of the caps that it has broken, and have the sources spare its crowd.
@@ -56,11 +75,13 @@ local function set_aside(request, entry, from, full)
   if request.waiting[entry.id] and not entry.waits then return end -- from a second source
   if full % 2 == 1 and not request.apart[community] then
     open(request, community, lane_of(request, community))
-    request.apart[community], request.apart[#request.apart + 1] = true, request.sources[community].key
+    request.apart[community], request.apart[#request.apart + 1] = true, community
   end
   if full >= 2 and not entry.waits and note_crowding(request, author, request.limit) then
     -- In case no other author has a post, this finds the author's own in other communities.
-    fetch(request, {key = request.P .. 'hot', shift = 0, lane = lane_of(request, nil, author), keeps_floods = true}, 0, 1)
+    local lane, scope = lane_of(request, nil, author), scope_of(request)
+    for name in pairs(scope or {}) do open_sources(request, name, lane, 1, true) end
+    if not scope then open_sources(request, nil, lane, 1, true) end
   end
   request.waiting[entry.id], entry.waits = true, true
   local by_community, by_author = from.community or full % 2 == 1, from.author or full >= 2
@@ -81,7 +102,7 @@ local function take(request, admit, worse)
     if post and not request.shown[post[LINK]] then
       local shift, full = offset(request, post[COMMUNITY]), fullness(request, post[COMMUNITY], post[BYLINE].author)
       if shift < entry.shift then
-        entry.score, entry.shift = entry.score - entry.shift + shift, shift
+        entry.score, entry.shift = entry.hot + shift, shift
         push(lane, entry)
       elseif worse and (request.handicaps[post[COMMUNITY]] or 0) > 0 then
         push(request.handicapped, entry)
@@ -130,16 +151,21 @@ local function reason_for(request, community, least)
     or REASON.community
 end
 
+-- If the page stays short, the request `is_exhausted`, or its `mark` is the best entry that is left.
 local function fill(request, admit, add)
   local main, reasons = {}, {}
   request.handicapped = {is_handicapped = true}
-  request.lanes, request.sources, request.apart = {main, request.handicapped}, {}, {}
+  request.lanes, request.sources, request.prefixes, request.shelves = {main, request.handicapped}, {}, shelves(request)
   request.waiting, request.searched, request.skimmed, admit = {}, 0, 0, best_copies(request, admit)
-  fetch(request, {key = request.P .. 'hot', shift = 0, lane = main}, 0)
-  local hottest = {unpack(main)}
-  for _, communities in ipairs({request.favourites, request.subscribed, request.handicaps}) do
+  local scope = scope_of(request)
+  if not scope then open_sources(request, nil, main) end
+  local hottest = {unpack(main, 1, math.min(#main, BATCH))}
+  for _, communities in ipairs(scope and {scope} or {request.favourites, request.subscribed, request.handicaps}) do
     for community in pairs(communities) do
-      if request.subscribed[community] or offset(request, community) > 0 then open(request, community, main) end
+      -- After a mark, the site's sets no longer lead to the posts that a handicap has put below it.
+      if scope or request.mark or request.subscribed[community] or offset(request, community) > 0 then
+        open(request, community, main)
+      end
     end
   end
   local least = next(request.sources) and least_offset(request, hottest) or 0
@@ -150,4 +176,6 @@ local function fill(request, admit, add)
     reasons[community] = reasons[community] or reason_for(request, community, least)
     add(request, entry.id, entry.post, reasons[community])
   end
+  local unread = #request.items < request.limit and best_lane(request)
+  request.is_exhausted, request.mark = #request.items < request.limit and not unread, unread and unread[1] or request.mark
 end

@@ -1,13 +1,7 @@
--- Who may see what, for the read function. The rules are in feed/eligibility.py; this only compares.
---include lib/record lib/format_1
+-- Which posts a page may have: those in its scope that the user may see and does not know yet.
+--include lib/eligibility
 local LINK_LENGTH = SHARED.link_length
 local MOST_COPIES, FLOOD = 50, 40
-
-local function as_set(list)
-  local set = {}
-  for _, item in ipairs(list or {}) do set[item] = true end
-  return set
-end
 
 local function read_json(key)
   local text = redis.call('GET', key)
@@ -31,25 +25,20 @@ local function note_crowding(request, name, enough)
   return true
 end
 
--- Two functions. One is from a post's id to the post and the ids of its link's live copies, if it has
--- others, or to nothing if this user must not be shown it. The other is whether they may see a post.
+-- A function from a post's id to the post and the ids of its link's live copies, if it has others, or
+-- to nothing if the page must not have it. The request gains `may_see`, `is_open` and `knows`.
 local function gate(request)
-  local P, user, prefs, shown = request.P, request.user, upgraded_preferences(request.prefs), request.shown
+  local P, user, shown, excluded = request.P, request.user, request.shown, as_set(request.exclude)
   local hidden, seen, groups = P .. 'hidden:' .. user, P .. 'seen:' .. user, {}
-  local has_seen = redis.call('EXISTS', seen) == 1
-  local refuses, holds, wordings = as_set(prefs.refuses), as_set(prefs.holds), prefs.muted_wordings or {}
-  local function is_hidden(id)
+  local has_seen, wordings = redis.call('EXISTS', seen) == 1, request.prefs.muted_wordings or {}
+  local may_see, is_open = eligibility(request)
+  local function knows(id)
     return (request.has_acted and redis.call('HGET', hidden, id) == '1') or (has_seen and redis.call('ZSCORE', seen, id))
   end
-  local function may_see(post)
-    local traits, needs = post[TRAITS], post[NEEDS]
-    for i = 1, #traits do
-      if refuses[traits[i]] then return false end
-    end
-    for i = 1, #needs do
-      if not holds[needs[i]] then return false end
-    end
-    return true
+  local is_hidden = request.include_seen and function() return false end or knows
+  request.may_see, request.is_open, request.knows = may_see, is_open, knows
+  local function is_in_scope(community)
+    return (request.community or community) == community and (not request.only_subscribed or request.subscribed[community])
   end
   local function is_muted(post)
     for i = 1, #wordings do
@@ -75,8 +64,8 @@ local function gate(request)
   end
   return function(id)
     request.examined = request.examined + 1
-    local post = live_post(id)
-    if not post then return end
+    local post = not excluded[id] and live_post(id)
+    if not post or not is_in_scope(post[COMMUNITY]) then return end
     local link, is_text = post[LINK], post[BYLINE].link
     if shown[link] then
       note_crowding(request, link, 0)
@@ -95,6 +84,11 @@ local function gate(request)
       shown[link] = not is_text
     elseif may_see(post) and not is_muted(post) then
       return post, copies
+    elseif not is_open(post[COMMUNITY]) then
+      -- Enough of these, and lib/sources.lua passes over the community.
+      local community = post[COMMUNITY]
+      request.turned_away['c' .. community] = (request.turned_away['c' .. community] or 0) + 1
+      if request.turned_away['c' .. community] == FLOOD then request.apart[#request.apart + 1] = community end
     end
-  end, may_see
+  end
 end

@@ -1,19 +1,16 @@
 -- A user's ledger has a field for each action: its kind's letter and the post's id. Every script
 -- that changes the ledger or a post ends with `commit`.
---include lib/tallies lib/byline
+--include lib/shelves
 local ENTRY, VOTED, WROTE = '<db', SHARED.voted, SHARED.wrote -- an entry is a time and a value
 local LEDGER, HIDDEN, RECENT = P .. 'ledger:', P .. 'hidden:', P .. 'recent:'
-local AUTHORED = P .. 'authored:' -- and a hash: the posts of another shard's user
+-- `uncounted:<user>` has the posts whose tallies leave out that user's vote. `irregular` has everyone
+-- who may have one: '1' if they are suspended, and '0' until the last is counted again.
+local UNCOUNTED, any_uncounted = P .. 'uncounted:', call('EXISTS', P .. 'irregular') == 1
 local MOST_ADDITIONS = 300 -- to a user's `recent`, which is then made afresh
 local posted, due, newest, oldest, waiting, arrival = {}, {}, {}, {}, 0, nil
 
 local function is_later(version, tie, old_version, old_tie)
   return version > old_version or (version == old_version and tie > old_tie)
-end
-
-local function read_post(id)
-  local record = call('GET', P .. 'post:' .. id)
-  return record and cjson.decode(record)
 end
 
 -- `hidden:<user>` is what the read function may know: which posts to leave out, and not why.
@@ -74,7 +71,7 @@ end
 local function drop_vote(user, id, entry)
   if not tallies[id] then open_tallies({id}) end
   local time, value = struct.unpack(ENTRY, entry)
-  count(id, time, value, -1)
+  if not any_uncounted or call('SREM', UNCOUNTED .. user, id) == 0 then count(id, time, value, -1) end
   drop_entry(user, VOTED, id)
   if not places[id] and call('ZREM', P .. 'pending:' .. id, user) == 1 then
     waiting = waiting - 1
@@ -100,30 +97,6 @@ local function drop_author(id)
   end
 end
 
-local function place_post(id, post)
-  local time = is_deleted(post) and post[VERSION] or post[CREATED]
-  local is_public = not is_deleted(post) and #post[NEEDS] == 0
-  places[id] = struct.pack(PLACE, time, is_public and 1 or 0) .. (post[COMMUNITY] or '')
-  call('HSET', P .. 'places', id, places[id])
-  call('ZADD', P .. 'history', time, id)
-end
-
-local function enter_hot(id, post)
-  if post[CREATED] <= math.max(now - live_seconds, -1) then return false end
-  local score = hot(post[CREATED], tonumber(call('HGET', P .. 'net', id)) or 0)
-  call('ZADD', P .. 'live', post[CREATED], id)
-  list_link(id, post)
-  for _, set in ipairs(hot_sets(places[id] or call('HGET', P .. 'places', id))) do call('ZADD', set, score, id) end
-  return true
-end
-
-local function leave_hot(id, post)
-  if call('ZREM', P .. 'live', id) == 0 then return false end
-  unlist_link(id, post)
-  for _, set in ipairs(hot_sets(places[id] or call('HGET', P .. 'places', id))) do call('ZREM', set, id) end
-  return true
-end
-
 local function save_users()
   for set, times in pairs({active = newest, oldest = oldest}) do
     local scores = {}
@@ -142,5 +115,5 @@ local function commit()
   save_tallies()
   if SHARDS == 1 then save_totals() end
   save_users()
-  announce({['changed:posts'] = posted, ['changed:tallies'] = known})
+  announce({['changed:posts'] = posted, ['changed:tallies'] = known, ['changed:rules'] = ruled})
 end

@@ -34,3 +34,7 @@ end
 local function changed_before(set, position, most)
   return changed_from('ZREVRANGEBYSCORE', set, position, '-inf', most)
 end
+
+local function rules_of(names)
+  return {names, call_on(names, 'HMGET', RULES)}
+end

@@ -40,8 +40,8 @@ local function has_history(user)
   return call('EXISTS', P .. 'ledger:' .. user, P .. 'prefs:' .. user, P .. 'seen:' .. user) > 0
 end
 
--- The hash `hidden:` belongs to no user. It is named so because frontends may read that pattern.
-local FAVOURITES = P .. 'hidden:'
+-- These hashes belong to no user. They are named so because frontends may read those patterns.
+local FAVOURITES, RULES = P .. 'hidden:', P .. 'prefs:'
 
 local function drop_recent(user)
   if call('SREM', P .. 'recents', user) == 1 then call('UNLINK', P .. 'recent:' .. user) end

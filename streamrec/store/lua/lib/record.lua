@@ -1,6 +1,6 @@
 -- The fields of a stored post, in the order of ranking.site.records.PostRecord.
-local VERSION, TIE, CREATED, COMMUNITY, PRIVATE, LINK, TITLE, DOMAIN, URL, WORDING, _, TRAITS, NEEDS, BYLINE =
-  1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14
+local VERSION, TIE, CREATED, COMMUNITY, PRIVATE, LINK, TITLE, DOMAIN, URL, WORDING, _, TRAITS, NEEDS, BYLINE, LANGUAGE =
+  1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 
 local function is_deleted(post)
   return post[CREATED] == nil or post[CREATED] < 0
@@ -9,4 +9,9 @@ end
 -- The link under which `links` lists a live post, if it can have copies.
 local function shared_link(post)
   return post[BYLINE] and post[BYLINE].link or (post[URL] ~= '' and post[LINK])
+end
+
+-- The start of the keys of one language's hot sets. They go by its first part, which may be empty.
+local function language_prefix(P, tag)
+  return P .. 'in:' .. tag:match('^[a-z0-9]*') .. ':'
 end

@@ -1,13 +1,14 @@
 -- Reading hot sets lazily. A source has a set's `key`, the `shift` of its scores, the `lane` that its
--- entries go to, and its `community` unless it is the whole site's.
+-- entries go to, the `prefix` of its language's keys, and its `community` unless it is the whole site's.
 --
 -- Looking for other posts must not mean decoding all of a crowd's. So the site's source passes over
--- the communities in `request.apart`, which have sources of their own, and a source passes over posts
+-- the communities in `request.apart`, which are closed or have sources of their own, and a source passes over posts
 -- whose record has one of `request.floods`: an author or a link of which the page has enough.
---include lib/heap
+--include lib/heap lib/eligibility
 local BATCH, SKIMMING_BATCH = 8, 32
 local MOST_SKIMMED = 2000 -- after so many posts, the end of a flood is guessed by halving
 local LARGE_SITE = 1000
+local MOST_LANGUAGES, MOST_SOURCES = 12, 6000
 
 local function entry_at(request, key, rank)
   local found = redis.call('ZREVRANGE', key, rank, rank, 'WITHSCORES')
@@ -28,7 +29,8 @@ end
 
 -- The key of the community that is apart, or true for a flood, if this source passes over a post.
 local function crowd_of(request, source, id)
-  for _, key in ipairs(source.community and {} or request.apart) do
+  for _, community in ipairs(source.community and {} or request.apart) do
+    local key = source.prefix .. 'hot:' .. community
     request.examined = request.examined + 0.1
     if redis.call('ZSCORE', key, id) then return key end
   end
@@ -44,6 +46,7 @@ end
 -- own set and the site's go in step.
 local function run_after(request, source, rank, crowd)
   if crowd == true then
+    request.has_guessed = request.has_guessed or request.skimmed >= MOST_SKIMMED
     return request.skimmed < MOST_SKIMMED and 0 or last_of_run(function(steps)
       local entry = entry_at(request, source.key, rank + steps)
       return entry and crowd_of(request, source, entry.id)
@@ -65,7 +68,8 @@ end
 local function is_all_apart(request, source)
   local left = redis.call('ZCARD', source.key)
   if left < LARGE_SITE then return false end
-  for _, key in ipairs(request.apart) do left = left - redis.call('ZCARD', key) end
+  for _, community in ipairs(request.apart) do left = left - redis.call('ZCARD', source.prefix .. 'hot:' .. community) end
+  request.has_guessed = request.has_guessed or left == 0
   return left == 0
 end
 
@@ -83,8 +87,35 @@ local function fetch(request, source, start, count)
     if goes_on_at and run then goes_on_at = goes_on_at + run_after(request, source, goes_on_at - 1, run) end
     if goes_on_at or not crowd then
       push(source.lane, {
-        score = range[i + 1] + shift, id = range[i], shift = shift, source = source, next = goes_on_at, is_passed = crowd,
+        score = range[i + 1] + shift, hot = range[i + 1], id = range[i], shift = shift,
+        source = source, next = goes_on_at, is_passed = crowd,
       })
     end
   end
+end
+
+-- Begin at the top, or where an earlier call's search ended. That costs this one's nothing.
+local function begin(request, source, count)
+  local mark, examined = request.mark, request.examined
+  local start = mark and last_of_run(function(rank)
+    local entry = entry_at(request, source.key, rank - 1)
+    return entry and above({score = entry.score + source.shift, id = entry.id}, mark)
+  end)
+  fetch(request, source, start or 0, count)
+  request.examined = examined
+end
+
+-- The prefixes of the hot sets to read: the site's, or those of the user's languages and of none.
+-- The rights that 0.1.0 gave a frontend do not reach the latter, nor `adult`.
+local function shelves(request)
+  local P, tags, prefixes = request.P, request.prefs.language_tags or {}, {}
+  local function may_read(key) return type(redis.pcall('ZCARD', key)) == 'number' end
+  local names = {'hot', as_set(request.prefs.holds)[SHARED.adult] and may_read(P .. 'adult') and 'adult' or nil}
+  if not (tags[1] and request.has_languages and may_read(P .. 'in::hot')) then return {P}, names end
+  for _, tag in ipairs({'', unpack(tags)}) do
+    local prefix = language_prefix(P, tag)
+    if not prefixes[prefix] then prefixes[prefix], prefixes[#prefixes + 1] = true, prefix end
+  end
+  local is_few = #prefixes <= MOST_LANGUAGES and #prefixes * #(request.prefs.subscribed_communities or {}) <= MOST_SOURCES
+  return is_few and prefixes or {P}, names
 end

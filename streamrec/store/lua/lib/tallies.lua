@@ -4,7 +4,9 @@
 local live_seconds, history_seconds = windows()
 local TALLY = '<iiddddd' -- upvotes, downvotes, and the trends with the time at which they stand
 local UPS, DOWNS, AT, OLD_NET = 1, 2, 3, 8
-local PLACE = '<dB' -- a post's time in `history`, and whether it is public; its community follows
+-- A place is a post's time in `history`, its shelf and its community. On a site with languages, END and
+-- the start of its language's keys follow. lib/shelves.lua decides it.
+local PLACE, RESTRICTED, PUBLIC, ADULT, WITHHELD = '<dB', 0, 1, 2, 3
 local H1, H2, H3, H4 = unpack(SHARED.half_lives)
 local tallies, places, counted = {}, {}, {}
 
@@ -14,11 +16,21 @@ local function hot(created, net)
   return string.format('%.7f', (net < 0 and -order or order) + points)
 end
 
-local function hot_sets(place)
+local function sets_of(shelf, community, language)
+  if shelf == WITHHELD then return {community ~= '' and P .. 'withheld:' .. community or nil} end
   local sets = {}
-  if place:byte(9) == 1 then sets[1] = P .. 'hot' end
-  if #place > 9 then sets[#sets + 1] = P .. 'hot:' .. place:sub(10) end
+  for _, prefix in ipairs({P, language ~= '' and P .. language or nil}) do
+    if shelf ~= RESTRICTED then sets[#sets + 1] = prefix .. (shelf == PUBLIC and 'hot' or 'adult') end
+    if community ~= '' then sets[#sets + 1] = prefix .. 'hot:' .. community end
+  end
   return sets
+end
+
+local known_sets = {}
+local function hot_sets(place)
+  local name = slice(place, 9)
+  known_sets[name] = known_sets[name] or sets_of(name:byte(), name:match('^.([^\255]*)\255?(.*)'))
+  return known_sets[name]
 end
 
 -- Read some posts' tallies and places, for `count`.

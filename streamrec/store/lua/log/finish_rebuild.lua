@@ -10,7 +10,7 @@ for partition, target in pairs(cjson.decode(call('HGET', META, 'rebuild_targets'
   end
 end
 if not lacking[input.facts] then call('HDEL', META, 'awaits') end
-if next(lacking) or call('EXISTS', P .. 'erasing', P .. 'disowning') > 0 then return 0 end
+if next(lacking) or call('EXISTS', P .. 'erasing', P .. 'disowning', P .. 'reshelving', P .. 'recounting') > 0 then return 0 end
 if input.opens then
   call('HDEL', P .. 'site', 'unavailable')
   call('HDEL', META, 'rebuild_targets')

@@ -6,7 +6,7 @@ local reason = call('HGET', P .. 'site', 'unavailable')
 if call('HEXISTS', META, 'kafka') == 1 and (not reason or reason == input.why) then return 0 end
 call('HSET', META, 'kafka', 1)
 call('HDEL', META, 'awaits', 'gaps')
-local is_blank = call('EXISTS', P .. 'history', P .. 'active', P .. 'erased') == 0
+local is_blank = call('EXISTS', P .. 'history', P .. 'active', P .. 'erased', RULES, P .. 'names') == 0
 if is_blank and call('HGET', META, 'secret') ~= input.secret then
   call('HSET', META, 'secret', input.secret, 'id', input.id)
 end

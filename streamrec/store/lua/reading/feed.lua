@@ -1,25 +1,19 @@
 #!lua name=streamrec
--- FCALL streamrec_feed 1 <prefix>:feed:<user> <limit> [cursor [now]]
+-- FCALL streamrec_feed 1 <prefix>:feed:<user> <limit> [cursor [now [options]]]
 -- It filters and merges; scoring stays in Python. It writes nothing, so it answers on a full or
 -- read-only Redis. SHARED holds the words and numbers that it has in common with the Python core.
---include lib/fill lib/placement
-local TRUSTED_SECONDS = 600 -- past this age, today's hot posts beat a stored ranking
+--include lib/choose lib/cursor lib/options lib/placement
 local ACTIVITY_STEP_SECONDS = 600
 
 local function optional(text)
   return text ~= '' and text or cjson.null
 end
 
-local function add(request, id, post, reason, because)
-  local community, author = post[COMMUNITY], post[BYLINE].author
+local function encoded(request, id, post, reason, because)
   local net = tonumber(redis.call('HGET', request.P .. 'net', id)) or 0
   local words, code, because_id = explain(request, reason, because, post, net)
-  request.shown[post[LINK]] = true
-  request.links[#request.links + 1] = post[LINK]
-  request.counts[community] = (request.counts[community] or 0) + 1
-  if author then request.authors[author] = (request.authors[author] or 0) + 1 end
-  request.items[#request.items + 1] = cjson.encode({
-    post_id = id, title = post[TITLE], community = optional(community),
+  return cjson.encode({
+    post_id = id, title = post[TITLE], community = optional(post[COMMUNITY]),
     domain = optional(post[DOMAIN]), url = optional(post[URL]), created_at = post[CREATED],
     net_score = net, reason = words, reason_code = code, because_post_id = optional(because_id),
   })
@@ -34,57 +28,55 @@ local function announce_read(request, age, now)
   end
 end
 
+local function page(request, links)
+  local texts, added, count = {}, {}, #request.items
+  for i, item in ipairs(request.items) do texts[i], added[i] = encoded(request, unpack(item, 1, 4)), item[2][LINK] end
+  links = links .. table.concat(added)
+  local is_last = (request.is_exhausted and not (request.has_guessed and count > 0)) or #links == SHARED.max_depth * LINK_LENGTH
+  return '{"items":[' .. table.concat(texts, ',') .. '],"cursor":' .. (is_last and 'null' or '"' .. links .. written_mark(request.mark) .. '"') .. '}'
+end
+
 local function feed(keys, args)
-  local P, user = (keys[1] or ''):match('^([^:]+:)feed:(.+)$')
-  if not P then P, user = (keys[1] or ''):match('^([^:]+:{%d+}:)feed:(.+)$') end
-  local limit, cursor = tonumber(args[1]), args[2] or ''
+  local P, user = (keys[1] or ''):match('^([^:]+:)feed:(.*)$')
+  if not P then P, user = (keys[1] or ''):match('^([^:]+:{%d+}:)feed:(.*)$') end
   if not P then return redis.error_reply('ERR the key must be <prefix>:feed:<user>, or on a cluster <prefix>:{<shard>}:feed:<user>') end
+  local limit, links, mark = tonumber(args[1]), read_cursor(args[2] or '')
+  local now = tonumber((args[3] or '') ~= '' and args[3] or redis.call('TIME')[1])
+  local options, problem = read_options(args[4])
   if not limit or limit < 1 or limit > SHARED.max_depth or limit % 1 ~= 0 then
     return redis.error_reply('ERR the limit must be a whole number from 1 to ' .. SHARED.max_depth)
   end
-  local depth = #cursor / LINK_LENGTH
-  if depth % 1 ~= 0 or depth >= SHARED.max_depth or cursor:find('[^0-9a-f]') then
-    return redis.error_reply('ERR the cursor must be the one that the previous page gave')
-  end
+  if not links then return redis.error_reply('ERR the cursor must be the one that the previous page gave') end
+  if not now or now - now ~= 0 then return redis.error_reply('ERR the time must be Unix seconds, or empty') end
+  if args[5] then return redis.error_reply('ERR there are at most four arguments: limit, cursor, time and options') end
+  if not options then return redis.error_reply(problem) end
   if is_half_moved(P) then return redis.error_reply('UNAVAILABLE the slot is half moved, or this user may not read it') end
-  local site = redis.call('HMGET', P .. 'site', 'live_seconds', 'unavailable', 'shards')
+  local site = redis.call('HMGET', P .. 'site', 'live_seconds', 'unavailable', 'shards', 'rules', 'languages')
   if site[2] or not site[1] then
     return redis.error_reply('UNAVAILABLE ' .. (site[2] or 'no worker has set up this prefix'))
   end
-  local now = tonumber(args[3] or redis.call('TIME')[1])
-  local stored, prefs = read_json(keys[1]), read_json(P .. 'prefs:' .. user) or {}
-  local shelved = not stored and redis.call('HGET', P .. 'hidden:', user)
-  local misplaced = not (stored or shelved) and wrong_shard(P, user, site[3])
+
+  local is_someone = user ~= '' -- `prefs:` and `hidden:` are the site's own keys
+  local stored, prefs = is_someone and read_json(keys[1]), is_someone and read_json(P .. 'prefs:' .. user) or {}
+  local shelved = is_someone and not stored and redis.call('HGET', P .. 'hidden:', user)
+  local misplaced = is_someone and not (stored or shelved) and wrong_shard(P, user, site[3])
   if misplaced then return redis.error_reply(misplaced) end
+  local used = options.preferences and described(options.preferences, as_set(upgraded_preferences(prefs).holds)) or prefs
   local request = {
-    P = P, user = user, prefs = prefs, subscribed = as_set(prefs.subscribed_communities),
+    P = P, user = user, prefs = used, subscribed = as_set(used.subscribed_communities),
     favourites = stored and stored.favourites or cjson.decode(shelved or '{}'),
-    handicaps = prefs.handicaps or {}, now = now, live_after = now - site[1],
-    has_acted = redis.call('EXISTS', P .. 'hidden:' .. user) == 1,
-    limit = math.min(limit, SHARED.max_depth - depth),
-    items = {}, links = {cursor}, shown = {}, counts = {}, authors = {}, examined = 0,
-    liked = {}, turned_away = {}, floods = {},
+    handicaps = used.handicaps or {}, now = now, live_after = now - site[1],
+    has_acted = is_someone and redis.call('EXISTS', P .. 'hidden:' .. user) == 1,
+    has_rules = site[4], has_languages = site[5] == 'ready', has_own_preferences = options.preferences,
+    community = options.community, only_subscribed = options.subscribed, exclude = options.exclude,
+    include_seen = options.include_seen, limit = math.min(limit, SHARED.max_depth - #links / LINK_LENGTH), mark = mark,
+    examined = 0, stored_read = 0, liked = {}, turned_away = {}, floods = {}, apart = {},
   }
-  for i = 1, #cursor, LINK_LENGTH do request.shown[cursor:sub(i, i + LINK_LENGTH - 1)] = true end
-
-  local age, admit = stored and now - stored.generated_at or math.huge, nil
-  admit, request.may_see = gate(request)
-  if age < TRUSTED_SECONDS then
-    for _, item in ipairs(stored.items) do
-      if not wants_more(request) then break end
-      local post = admit(item.post_id)
-      if post then add(request, item.post_id, post, item.reason, item.because_post_id) end
-    end
-  end
-  if wants_more(request) then fill(request, admit, add) end
+  choose(request, stored, links)
   if stored or shelved or request.has_acted or prefs.timestamp then
-    announce_read(request, age, now)
+    announce_read(request, stored and now - stored.generated_at or math.huge, now)
   end
-
-  local count = #request.items
-  local goes_on = count > 0 and not wants_more(request) and depth + count < SHARED.max_depth
-  return '{"items":[' .. table.concat(request.items, ',') .. '],"cursor":'
-    .. (goes_on and '"' .. table.concat(request.links) .. '"' or 'null') .. '}'
+  return page(request, links)
 end
 
 redis.register_function{function_name = 'streamrec_feed', callback = feed, flags = {'no-writes'}}

@@ -1,5 +1,5 @@
 #!lua flags=no-writes
--- The site's state, what has changed after two positions, and optionally one user's context.
+-- The site's state, what has changed after three positions, and optionally one user's context.
 --include lib/posts lib/context
 local state = call('HMGET', META, 'head', unpack(input.meta))
 local head = table.remove(state, 1)
@@ -13,5 +13,5 @@ end
 return {
   head, state, call('HMGET', P .. 'site', 'live_seconds', 'history_seconds', 'unavailable'),
   changed('posts', input.posts, 300, posts_of), changed(TOTALS, input.tallies, 2000, tallies_of),
-  input.user ~= '' and context(input.user),
+  changed('rules', input.rules, 1000, rules_of), input.user ~= '' and context(input.user),
 }

@@ -1,0 +1,101 @@
+"""The lists that a site shows: feeds under a read's options, hot, and the caller's own posts."""
+
+from hashlib import blake2b
+
+import msgspec
+
+from streamrec.events.facts import sealed
+from streamrec.feed.describe import describe_preferences
+from streamrec.feed.eligibility import ADULT
+from streamrec.feed.options import NO_OPTIONS, Options
+from streamrec.feed.paging import next_cursor, shown_links
+from streamrec.feed.ranker import FeedItem
+from streamrec.pipeline.follow import Mirror
+from streamrec.ranking.reasons import CODES, WORDS, Reason
+from streamrec.ranking.request import Reader
+from streamrec.ranking.site.records import END, LINK_LENGTH, PreferencesRecord
+from streamrec.settings import MAX_FEED_DEPTH
+from streamrec.store import Store
+from streamrec.store.lookups import read_hot, read_records
+
+MOST_CANDIDATES = 1_000
+UNKNOWN = "unknown"
+"""The reason's code of a candidate that the store does not know."""
+
+
+def feed(
+    mirror: Mirror,
+    user_id: str,
+    limit: int,
+    strategy: str,
+    cursor: str,
+    options: Options,
+    now: float,
+) -> tuple[list[FeedItem], str | None]:
+    """A page of a feed, and the cursor of the next. With no id it is a visitor's."""
+    shown = shown_links(cursor)
+    with mirror.serving(now, user_id) as (ranker, reader):
+        reader = _under(options, reader._replace(shown_links=shown) if shown else reader, mirror)
+        ranked = ranker.rank(reader, strategy, min(limit, MAX_FEED_DEPTH - len(shown)), now)
+        items, links = ranker.items(ranked), ranker.site.tables.posts["link"][ranked.rows]
+    return items, next_cursor(cursor, links.tolist(), limit)
+
+
+def rank(
+    mirror: Mirror, user_id: str, post_ids: list[str], strategy: str, options: Options, now: float
+) -> list[FeedItem]:
+    """The candidates that the user may see, best first, and then the unknown ones."""
+    excluded = set(options.exclude)
+    ids = [id_ for id_ in dict.fromkeys(post_ids) if id_ not in excluded]
+    records = read_records(mirror.store, ids)
+    with mirror.serving(now, user_id) as (ranker, reader):
+        reader = _under(options, reader, mirror)
+        muted = reader.preferences.muted_wordings
+        known = [
+            id_
+            for id_, (post, _) in records.items()
+            if not any(map(post.wording.__contains__, muted))
+        ]
+        mirror.borrow(known, now)
+        rows = ranker.site.rows_of(END.join(map(str.encode, known)))
+        ranked, names = (
+            ranker.order(reader, strategy, rows, now),
+            dict(zip(rows.tolist(), known, strict=True)),
+        )
+        items = ranker.items(ranked, [names[row] for row in ranked.rows.tolist()])
+    last = items[-1].score - 1 if items else 0.0
+    return items + [FeedItem(id_, last, "", UNKNOWN) for id_ in ids if id_ not in records]
+
+
+def hot(
+    store: Store, community: str | None, limit: int, cursor: str
+) -> tuple[list[FeedItem], str | None]:
+    """A page of a hot list. Its cursor names posts, as it shows every copy of a link."""
+    shown = {int(mark, 16) for mark in shown_links(cursor)}
+    depth = min(len(shown) + limit, MAX_FEED_DEPTH)
+    posts = read_hot(store, community, depth, store.clock.for_reading())
+    posts = [post for post in posts if _mark(post.post_id) not in shown][: depth - len(shown)]
+    items = [FeedItem(p.post_id, p.score, WORDS[Reason.HOT], CODES[Reason.HOT]) for p in posts]
+    return items, next_cursor(cursor, [_mark(post.post_id) for post in posts], limit)
+
+
+def _mark(post_id: str) -> int:
+    return int.from_bytes(blake2b(post_id.encode(), digest_size=LINK_LENGTH // 2).digest())
+
+
+def _under(options: Options, reader: Reader, mirror: Mirror) -> Reader:
+    if options is NO_OPTIONS:
+        return reader
+    preferences = reader.preferences
+    if options.preferences:
+        record = describe_preferences(sealed(options.preferences, mirror.store.hashed)[0])
+        opened = {ADULT, *preferences.holds}
+        record["holds"] = [need for need in record.get("holds", ()) if need in opened]
+        preferences = msgspec.convert(record, PreferencesRecord)
+    return reader._replace(
+        preferences=preferences,
+        community=options.community,
+        only_subscribed=options.subscribed,
+        excluded=mirror.copy.site.rows_of(END.join(map(str.encode, options.exclude))),
+        includes_seen=options.include_seen,
+    )

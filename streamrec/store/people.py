@@ -1,0 +1,126 @@
+"""Reads of what the store holds on a user."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import msgspec
+
+from streamrec.events.kinds import Event, Preferences, UserErased
+from streamrec.ranking.reasons import CODES
+from streamrec.ranking.site.records import VOTED, WROTE
+from streamrec.store.base import Store
+from streamrec.store.histories import read_entries, scan
+from streamrec.store.shards.shard import Shard, refuse_if_unavailable
+
+_USERS_PER_CALL = 2_000
+
+
+def read_preferences(store: Store, user_id: str) -> Preferences:
+    """A user's preferences, which are empty until they send some. An erased author is left out."""
+    shard = store.shards.of(user_id)
+    with shard.using() as redis:
+        reads = redis.pipeline(transaction=False).get(shard.key(f"prefs:{user_id}"))
+        record, reason = reads.hget(shard.key("site"), "unavailable").execute()
+    refuse_if_unavailable(reason)
+    fields = msgspec.json.decode(record or b'{"timestamp": 0}')
+    if hashes := list(map(bytes.fromhex, fields.get("muted_authors", ()))):
+        fields["muted_authors"] = _names(store, hashes)
+    return msgspec.convert(fields | {"user_id": user_id}, Preferences)
+
+
+def _names(store: Store, hashes: list[bytes]) -> list[str]:
+    """Every shard must answer, or preferences that are sent back would lose an author."""
+
+    def read(shard: Shard) -> Any:
+        refuse_if_unavailable(shard.look().unavailable)
+        with shard.using() as redis:
+            return redis.hmget(shard.key("names"), hashes)
+
+    found = zip(*store.shards.every(read).values(), strict=True)
+    return [name[8:].decode() for names in found for name in names if name]
+
+
+def read_erasures(store: Store, users: Iterable[str]) -> dict[str, float]:
+    """When those of these users were erased who ever were. Every shard has all erasures."""
+
+    def read(shard: Shard) -> dict[str, float]:
+        times = list[bytes | None]()
+        with shard.using() as redis:
+            ids = list(users) if redis.exists(shard.key("erased")) else []
+            for start in range(0, len(ids), _USERS_PER_CALL):
+                hashes = list(map(store.hashed, ids[start : start + _USERS_PER_CALL]))
+                times += redis.hmget(shard.key("erased"), hashes)
+        return {user: float(time) for user, time in zip(ids, times, strict=True) if time}
+
+    return store.shards.any(read)
+
+
+def is_erased(store: Store, user_id: str) -> bool:
+    """Whether this user has ever been erased, as their own shard knows it."""
+    shard = store.shards.of(user_id)
+    with shard.using() as redis:
+        return bool(redis.hexists(shard.key("erased"), store.hashed(user_id)))
+
+
+def count_erased(store: Store, events: Sequence[Event]) -> int:
+    """How many of these events an erasure refuses, whether it is stored or among them."""
+    own: list[Any] = [event for event in events if hasattr(event, "user_id")]
+    times = defaultdict(lambda: -1.0, read_erasures(store, {e.user_id for e in own}) if own else {})
+    for event in own:
+        if type(event) is UserErased:
+            times[event.user_id] = max(times[event.user_id], event.timestamp)
+    if not times:
+        return 0
+    return sum(type(e) is not UserErased and e.timestamp <= times[e.user_id] for e in own)
+
+
+def read_active_users(store: Store, limit: int) -> list[str]:
+    """The users who voted, posted or read last."""
+    lists = store.shards.on_key(
+        "active", lambda redis, key: redis.zrevrange(key, 0, limit - 1, True)
+    )
+    latest = sorted(((time, user) for users in lists for user, time in users), reverse=True)
+    return [user.decode() for _, user in latest[:limit]]
+
+
+def export(store: Store, user_id: str) -> dict[str, Any]:
+    """All that is held on a user, ready for JSON. Who has muted them is those people's own."""
+    shard, preferences = store.shards.of(user_id), read_preferences(store, user_id)
+    history = b"".join(text for _, _, text in scan(shard, [user_id]))
+    ledger = {(letter, id_): (time, value) for _, letter, id_, time, value in read_entries(history)}
+    actions = sorted((time, id_, letter, value) for (letter, id_), (time, value) in ledger.items())
+    key, user_hash = shard.key, store.hashed(user_id)
+    with shard.using() as redis:
+        reads = redis.pipeline(transaction=False).exists(key(f"prefs:{user_id}"))
+        reads.zrange(key(f"seen:{user_id}"), 0, -1, withscores=True).get(key(f"feed:{user_id}"))
+        reads.hget(key("hidden:"), user_id).hget(key("prefs:"), f"a{user_hash.hex()}")
+        reads.hget(key("resets"), user_id).hget(key("erased"), user_hash)
+        has_preferences, seen, feed, favourites, rule, *times = reads.zscore(
+            key("active"), user_id
+        ).execute()
+    reset_at, erased_at, active_at = (None if time is None else float(time) for time in times)
+    feed, favourites, rule = (
+        text and msgspec.json.decode(text) for text in (feed, favourites, rule)
+    )
+    for item in feed["items"] if feed else ():
+        item["reason_code"] = CODES[item.pop("reason")]
+    return {
+        "user_id": user_id,
+        "preferences": msgspec.structs.asdict(preferences) if has_preferences else None,
+        "votes": [
+            {"post_id": post_id, "value": value, "timestamp": time}
+            for time, post_id, letter, value in actions
+            if letter == VOTED
+        ],
+        "posts": [
+            {"post_id": id_, "created_at": at} for at, id_, letter, _ in actions if letter == WROTE
+        ],
+        "seen": [{"post_id": post_id.decode(), "timestamp": time} for post_id, time in seen],
+        "taste_reset_at": reset_at,
+        "suspension": rule and {"suspended": bool(rule[0]), "timestamp": rule[1]},
+        "erased_at": erased_at,
+        "active_at": active_at,
+        "favourites": feed.pop("favourites") if feed else favourites or {},
+        "feed": feed,
+    }
