@@ -1,6 +1,7 @@
 """Titles as a reader compares them: for muted words, and for telling copies of one text.
 
 Ranking's keywords are coarser. They may take "universe" for "university", and a mute must not.
+`store/lua/lib/wording.lua` repeats `muting`, from tables that are generated out of this module.
 """
 
 import re
@@ -9,54 +10,78 @@ from functools import lru_cache
 
 import regex
 
-from streamrec.ranking.titles.keywords import LETTER, LONGEST_WORD, UNSPACED, porter_stem
+from streamrec.ranking.titles.keywords import LETTER, LONGEST_WORD, UNSPACED
 
 _EMOJI = r"(?=[\p{Extended_Pictographic}\p{Regional_Indicator}])\X"
-_SPACED = rf"[{LETTER}--\p{{Hangul}}]"
+SPACED = rf"[{LETTER}--\p{{Hangul}}]"
 _WORD = regex.compile(
-    rf"{_SPACED}[{_SPACED}\p{{M}}]*(?:'(?:[smdt]|re|ve|ll)\b)?(?:\+\+|#)?"
+    rf"{SPACED}[{SPACED}\p{{M}}]*(?:'(?:[smdt]|re|ve|ll)(?![{SPACED}\p{{M}}]))?(?:\+\+|#)?"
     rf"|\p{{Hangul}}+|{UNSPACED}\p{{M}}*|{_EMOJI}|\p{{So}}",
     regex.V1,
 )
-_STYLES = regex.compile(r"[\p{Variation_Selector}\p{Emoji_Modifier}\N{ARABIC TATWEEL}™]")
+STYLES = regex.compile(r"[\p{Variation_Selector}\p{Emoji_Modifier}\N{ARABIC TATWEEL}™]")
 _UNSEEN = regex.compile(
     rf"(?:{_EMOJI}|\p{{Arabic}}\u200c)(*SKIP)(*FAIL)|\p{{Default_Ignorable_Code_Point}}"
 )
 """Invisible characters, but for those that make an emoji or end a Persian word."""
-_ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}е\d])\p{M}+")
+ACCENTED = r"[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}е0-9]"
 """In other scripts a mark makes another letter."""
+_ACCENTS = regex.compile(rf"(?<={ACCENTED})\p{{M}}+")
 _PLAIN_LETTERS = str.maketrans(
     {"ı": "i", "ø": "o", "ł": "l", "đ": "d", "ħ": "h", "æ": "ae", "œ": "oe", "’": "'", "ʼ": "'"}
 )
-_INFLECTION = re.compile(r"(?:(?<=(.))\1)?(?:ings?|ed|e?s|e)?$")
 _IS_KOREAN = regex.compile(r"\p{Hangul}").match
-_PARTICLES = "이 가 은 는 을 를 의 에 도 만 와 과 로 으로 에서 에게 들 들이 들은 들을"
+PARTICLES = "이 가 은 는 을 를 의 에 도 만 와 과 로 으로 에서 에게 들 들이 들은 들을"
+
+_VOWEL, _OTHER = "[aeiouy]", "[^aeiouy]"
+_SYLLABLE = f"{_OTHER}*{_VOWEL}"
+_SHORT = f"{_SYLLABLE}[^aeiouywx]"  # its silent e tells "plane" from "plan"
+_VERB_STEMS = [(f"({_SHORT})", "e"), (rf"(.*{_OTHER}{_VOWEL}([bdgkmnprt]))\2", "")]
+_ANY_STEM = (f"({_SYLLABLE}.*)", "")
+INFLECTIONS = [
+    {"s": [("(new)s", "s"), ("(.+[^s])s", "")]},
+    {
+        "g": [(f"({_OTHER})ying", "ie")]
+        + [(f"{stem}ing", ending) for stem, ending in (*_VERB_STEMS, _ANY_STEM)],
+        "d": [(f"({_SYLLABLE}.*ee)d", ""), ("(.*ee)d", "d"), (f"({_OTHER}{_VOWEL}e)d", "")]
+        + [(f"{stem}ed", ending) for stem, ending in (*_VERB_STEMS, _ANY_STEM)],
+    },
+    {
+        "e": [(f"({_SHORT})e", "e"), ("(...+)e", "")],
+        "y": [("(sk)y", "y"), (f"(.+{_OTHER})y", "i")],
+        "l": [(f"({_SYLLABLE}.*{_OTHER}[eo]l)l", "")],
+    },
+]
+"""Steps, each with rules by a word's last letter. The first pattern that matches the whole word
+leaves its first group and a new ending. Lua runs them too, so they use only syntax that it has."""
+
+
+def folded(text: str) -> str:
+    """Without case, accents and compatibility forms."""
+    text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", text).translate(_PLAIN_LETTERS)
 
 
 @lru_cache(maxsize=4)  # a title is asked for its wording and then for its plain text
 def _words(text: str) -> list[str]:
     """Without case, accents and invisible characters. An emoji or a flag is one word."""
-    if text.isascii():
-        text = text.lower()
-    else:
-        text = unicodedata.normalize("NFKD", _UNSEEN.sub("", _STYLES.sub("", text))).casefold()
-        text = unicodedata.normalize("NFC", _ACCENTS.sub("", text)).translate(_PLAIN_LETTERS)
+    text = text.lower() if text.isascii() else folded(_UNSEEN.sub("", STYLES.sub("", text)))
     found: list[str] = _WORD.findall(text)
     return found
 
 
 @lru_cache(maxsize=200_000)
 def _uninflected(word: str) -> str:
-    """One form for an English word's plural, possessive, -ed and -ing.
-
-    Porter's stem cuts too much from "organic", and cutting an ending too much from "plane" and
-    "news", so the longer of the two stands.
-    """
+    """One form for an English word's plural, possessive, -ed and -ing."""
     if not word.isascii() or word.endswith("'t"):
         return word
     word = word.partition("'")[0]
-    cut = _INFLECTION.sub("", word, count=1)
-    return max(porter_stem(word), f"{cut[:-1]}i" if cut.endswith("y") else cut, key=len)
+    for step in INFLECTIONS:
+        for pattern, ending in step.get(word[-1], ()):
+            if match := re.fullmatch(pattern, word):
+                word = match[1] + ending
+                break
+    return word
 
 
 def plain_text(title: str) -> str:
@@ -86,7 +111,7 @@ def muting(phrase: str) -> list[str]:
     if not (words := text.split()):
         return []
     if len(text.strip()) == 1 and _IS_KOREAN(words[0]):
-        return [f" {words[0]}{particle} " for particle in ("", *_PARTICLES.split())]
-    if re.search(r"[a-z]us$", phrase, re.I):  # Porter takes "virus" for a plural
+        return [f" {words[0]}{particle} " for particle in ("", *PARTICLES.split())]
+    if re.search(r"[a-z]us\Z", phrase, re.I | re.A):  # "virus" is taken for a plural
         return [text, wording(f"{phrase}es")]
     return [text[bool(_IS_KOREAN(words[0])) : -1 if _IS_KOREAN(words[-1]) else None]]

@@ -17,6 +17,7 @@ from streamrec.ranking.hot import EPOCH, SCORE_PER_HOUR, SECONDS_PER_POINT
 from streamrec.ranking.reasons import CODES, NEW_SECONDS, POPULAR_NET, WORDS, Reason
 from streamrec.ranking.site import records
 from streamrec.settings import MAX_FEED_DEPTH
+from streamrec.store.wording_tables import wording_tables
 
 FUNCTION_VERSION = 2
 """Of the read function. Raise it with each release that changes the function: the higher wins."""
@@ -103,5 +104,7 @@ def source(name: str) -> str:
         return re.sub(r"--include (.*)", lambda line: "".join(map(text_of, line[1].split())), text)
 
     shebang, _, body = text_of(name).partition("\n")
+    if "SHARED.wording" in body:  # too large and slow to give to every script
+        body = f"SHARED.wording = {wording_tables()}\n{body}"
     shared = ", ".join(f"{constant} = {value}" for constant, value in _SHARED.items())
     return f"{shebang}\nlocal SHARED = {{{shared}}}\n{body}"

@@ -38,12 +38,6 @@ def _english() -> tuple[Any, frozenset[str]]:
     return PorterStemmer(), ENGLISH_STOP_WORDS | {"did", "does", "just"}
 
 
-@lru_cache(maxsize=1_000)  # a new word is stemmed for its title's terms, and then for its wording
-def porter_stem(word: str) -> str:
-    """The stem of a lower-case English word."""
-    return str(_english()[0].stem(word))
-
-
 def _tokens(text: str) -> list[str]:
     """Lower-case words. In scripts without spaces, each character is one."""
     found: list[str] = _TOKEN.findall(
@@ -56,12 +50,12 @@ def _tokens(text: str) -> list[str]:
 def _analyse(token: str) -> _Word:
     if _IS_UNSPACED(token):
         return _Word(token, token, False, True)
-    stop_words = _english()[1]
+    stemmer, stop_words = _english()
     word, _, ending = token.partition("'")
     if ending not in ("", "s", "m", "d", "t", "re", "ve", "ll"):
         word = ending if len(word) <= 2 else token  # an elided article, as in "l'amour"
     is_keyword = word not in stop_words and ending != "t" and (len(word) > 1 or not word.isascii())
-    return _Word(token, porter_stem(word), is_keyword, False)
+    return _Word(token, stemmer.stem(word), is_keyword, False)
 
 
 def _analysed(text: str) -> list[_Word]:
