@@ -76,8 +76,10 @@ def check(paths, model, draw):
             expected = model.feed(user, options)
             items = paths.library.feed(user, 100, draw.choice(STRATEGIES[:3]), **options)
             assert {item.post_id for item in items} == expected, (user, options)
-            if not options:
-                assert {item.because_post_id for item in items} <= {None, *model.allowed(user, {})}
+            if not options:  # a liked post may have a word that was muted since
+                stored = model.latest("preferences").get(user, {}) | {"muted_words": []}
+                named = {item.because_post_id for item in items} - {None}
+                assert named <= model.allowed(user, {"preferences": stored})
             assert paths.fcall(user, options) == expected, (user, options)
         assert paths.http(f"/users/{user}/feed" if user else "/feed", options) == expected
         ranked = [
