@@ -102,3 +102,10 @@ def test_only_reddits_titles_and_links_are_unescaped_and_only_once(read):
     post = read(POST | text, "posts")
     assert (post.title, post.url) == ("Salt & rye > &lt; &copy", "a.example/?a=1&b=2")
     assert read({"post_id": "p", "created_at": T} | text, "posts").title == text["title"]
+
+
+@pytest.mark.parametrize("name", ["over_18", "nsfw", "NSFW"])
+@pytest.mark.parametrize("labels", [["a b", "c"], "a b; c", '{"a b",c}'])
+def test_what_decides_who_may_see_a_post_is_read(read, name, labels):
+    post = read(POST | {name: True, "language": "pt-BR", "labels": labels}, "posts")
+    assert (post.nsfw, post.language, post.labels) == (True, "pt-BR", ("a b", "c"))

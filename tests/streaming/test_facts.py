@@ -236,3 +236,38 @@ def test_a_new_cluster_takes_the_secret_although_a_shard_takes_no_writes(stack, 
     finally:
         new.close()
         cluster.kill()
+
+
+def test_rules_resets_and_muted_authors_outlast_their_events_but_not_an_erasure(stack):
+    (worker,) = stack.start_workers()
+    alter(stack, "facts", segment_ms=1_000, max_compaction_lag_ms=1_000, delete_retention_ms=500)
+    community = {"type": "community", "community": "club", "timestamp": NOW - 10**8}
+    stack.send(community | {"removed": True}, community | {"timestamp": 5})
+    stack.send(
+        preferences("ada", NOW) | {"muted_authors": [GONE, "foe"], "muted_author": "typo"},
+        {"type": "suspension", "user_id": "bot", "timestamp": NOW},
+        {"type": "taste_reset", "user_id": "ada", "timestamp": NOW},
+    )
+    stack.settle()
+    assert stack.redis.hkeys(f"{stack.prefix}:ignored") == [b"muted_author"]
+    stack.send(erasure(GONE, NOW))
+    stack.settle()
+    expire_users(stack)
+    eventually(lambda: not topics_with(stack, GONE), 120)
+    worker.stop()
+    ends = [TopicPartition(f"{stack.prefix}.posts", number, -1) for number in range(2)]
+    for deleted in stack.admin.delete_records(ends).values():
+        deleted.result()
+    stack.redis.flushall()
+    stack.start_workers(1, "--accept-gaps")
+    stack.send(
+        post("fine"), post("a", community="club"), post("b", author="bot"), post("c", author="foe")
+    )
+    stack.send(vote("bot", "fine"))
+    stack.settle()
+    assert [(item["post_id"], item["net_score"]) for item in stack.page("ada")["items"]] == [
+        ("fine", 0)
+    ]
+    with Recommender(redis_url=stack.redis_server.url, prefix=stack.prefix) as recommender:
+        held = recommender.export("ada")
+    assert (held["preferences"]["muted_authors"], held["taste_reset_at"]) == (["foe"], NOW)
