@@ -94,6 +94,7 @@ class Recommender:
     def hot(self, community: str | None = None, limit: int = 25) -> list[HotItem]:
         """The hottest live posts. They are for anyone, so none is private or adult."""
         check_limit(limit, 0, 2**62)
+        community = community and read_options({"community": community}).community
         return read_hot(self._store, community, int(limit), self._store.clock.for_reading())
 
     def close(self) -> None:

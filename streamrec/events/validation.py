@@ -21,6 +21,7 @@ MAX_SKEW_SECONDS = 600
 
 MILLISECONDS_FROM = 1e11
 _UNIX_SECONDS = re.compile(r"[0-9]{9,}(\.[0-9]+)?")
+_find_names = re.compile(rb'"([^"]*)"\s*:').findall
 _decode_vote = msgspec.json.Decoder(Vote).decode
 
 
@@ -40,8 +41,15 @@ class Ignored:
     def __init__(self) -> None:
         self.names = dict[str, str]()
         """Each name, and the `type` of an event that had it."""
-        self.shapes = set[int]()
-        """The counts of colons in the votes that were read in full. Their likes need not be."""
+        self._shapes = set[tuple[bytes, ...]]()
+
+    def is_news(self, vote: bytes) -> bool:
+        """Whether a flat vote may have a field to note, and no earlier one had the same fields."""
+        if vote.count(b":") <= 4 + (b'"type"' in vote):
+            return False
+        known = len(self._shapes)
+        self._shapes.add(tuple(_find_names(vote)))
+        return len(self._shapes) > known
 
     def note(self, names: set[str], kind: type[Event]) -> None:
         """Those that begin with two underscores are an exporter's own."""
@@ -157,11 +165,7 @@ def _tidy_vote(message: bytes | None, now: float, ignored: Ignored | None) -> Vo
     """A vote that needs no normalising, which most do not. This is four times as fast."""
     if not message or len(message) > 1_000:
         return None
-    if (
-        ignored
-        and (shape := 2 * message.count(b":") + (b'"type"' in message)) not in ignored.shapes
-    ):
-        ignored.shapes.add(shape)
+    if ignored and ignored.is_news(message):
         return None
     try:
         text = message.decode()

@@ -1,7 +1,7 @@
 """The options of a read, alike through the library, HTTP and the read function."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from typing import Any
 
@@ -40,8 +40,8 @@ def read_options(given: Mapping[str, Any]) -> Options:
     if not fields:
         return NO_OPTIONS
     preferences = _read_preferences(fields.pop("preferences")) if "preferences" in fields else None
-    if type(fields.get("community")) is int:
-        fields["community"] = str(fields["community"])
+    if "community" in fields:
+        (fields["community"],) = read_ids("community", [fields["community"]], 1)
     if "exclude" in fields:
         fields["exclude"] = read_ids("exclude", fields["exclude"], 5_000)
     try:
@@ -53,13 +53,13 @@ def read_options(given: Mapping[str, Any]) -> Options:
 
 def read_ids(name: str, ids: Any, most: int) -> list[str]:
     """A list of ids, in which an integer means its digits."""
-    ids = ids.tolist() if hasattr(ids, "tolist") else ids
-    if not isinstance(ids, list | tuple | set | frozenset):
+    if not isinstance(ids, Collection) or isinstance(ids, str | bytes | Mapping):
         raise InvalidArgument(f"{name}: must be a list of ids, not a {type(ids).__name__}")
     if len(ids) > most:
         raise InvalidArgument(f"{name}: {len(ids):,} ids are over the limit of {most:,}")
     try:
-        texts = msgspec.convert([str(id_) if type(id_) is int else id_ for id_ in ids], list[Id])
+        plain = [id_.item() if hasattr(id_, "item") else id_ for id_ in ids]  # NumPy's
+        texts = msgspec.convert([str(id_) if type(id_) is int else id_ for id_ in plain], list[Id])
         "".join(texts).encode()
     except (msgspec.ValidationError, UnicodeError) as error:
         raise InvalidArgument(f"{name}: {error}") from None

@@ -10,6 +10,7 @@ from streamrec.pipeline.follow import Copy, Mirror
 from streamrec.ranking.site.history import read_actions
 from streamrec.ranking.strategies import BY_NAME
 from streamrec.ranking.strategies.user_groups import UserGroups
+from streamrec.settings import STRATEGIES, check_choice
 from streamrec.store.histories import SLICE_ACTIONS, read_recent
 
 _SLICE_USERS = 20_000
@@ -40,7 +41,8 @@ class GroupKeeper:
     def update(self, name: str, now: float) -> None:
         """Do what is due for a strategy, if it has groups. Only a first fit is waited for."""
         mirror = self._mirror
-        if not issubclass(BY_NAME.get(name, object), UserGroups):
+        check_choice("strategy", name, STRATEGIES)
+        if not issubclass(BY_NAME[name], UserGroups):
             return
         if not self._turn.acquire(blocking=name not in self._fitted):
             return

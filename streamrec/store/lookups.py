@@ -64,13 +64,18 @@ def read_hot(store: Store, community: str | None, limit: int, now: float) -> lis
 def _read_hot(shard: Shard, community: str | None, limit: int, live_after: float) -> list[HotItem]:
     key = shard.key("hot" if community is None else f"hot:{community}")
     items: dict[str, HotItem] = {}
-    start, count = 0, limit
+    start, count, held = 0, limit, set(unlisted((), community))
+    with shard.using() as redis:
+        if community and not held.issuperset(
+            needs_of(redis.hget(shard.key("prefs:"), f"c{community}"))
+        ):
+            return []
     while len(items) < limit:
         with shard.using() as redis:
             page = redis.zrevrange(key, start, start + count - 1, withscores=True)
         scores = {post_id.decode(): score for post_id, score in page}
         for post_id, (post, _) in _read_posts(shard, list(scores)).items():
-            if post.created_at > live_after and set(post.needs) <= set(unlisted((), community)):
+            if post.created_at > live_after and held.issuperset(post.needs):
                 items[post_id] = HotItem(post_id, scores[post_id])
         if len(page) < count:
             break

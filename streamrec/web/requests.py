@@ -29,6 +29,9 @@ async def refuse_unknown_parameters(request: Request) -> None:
     """A misspelt filter would otherwise show what it was meant to hide."""
     known = tuple(parameter.alias for parameter in request.scope["route"].dependant.query_params)
     refuse_unknown(request.query_params, known, "parameter")
+    for name in request.query_params:
+        if name != "exclude" and len(request.query_params.getlist(name)) > 1:
+            raise InvalidArgument(f"{name}: give it once")
 
 
 async def _read_body(request: Request) -> bytes:

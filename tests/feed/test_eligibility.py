@@ -64,7 +64,9 @@ class Paths:
 
 def check(paths, model, draw):
     ids = [f"p{i}" for i in range(40)]
-    for feed in paths.published():
+    published = paths.published()
+    assert published
+    for feed in published:
         shown, allowed = (
             {item["post_id"] for item in feed["items"]},
             model.feed(feed["user_id"], {}),
@@ -82,12 +84,10 @@ def check(paths, model, draw):
                 assert named <= model.allowed(user, {"preferences": stored})
             assert paths.fcall(user, options) == expected, (user, options)
         assert paths.http(f"/users/{user}/feed" if user else "/feed", options) == expected
-        ranked = [
-            i.post_id
-            for i in paths.library.rank(user, ids, **options)
-            if i.reason_code != "unknown"
-        ]
-        assert set(ranked) == model.allowed(user, options)
+        ranked = paths.library.rank(user, ids, **options)
+        assert {item.post_id for item in ranked} == model.allowed(user, options) | (
+            set(ids) - model.known_posts - set(options.get("exclude", ()))
+        )
     for client, start in paths.shards:
         assert set(map(bytes.decode, client.zrange(f"{start}:hot", 0, -1))) == model.feed(None, {})
         nets = client.hmget(f"{start}:net", list(model.posts))

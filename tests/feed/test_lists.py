@@ -87,7 +87,7 @@ def test_long_titles_and_many_muted_words_end_no_feed_early(site):
 
 
 def test_a_hidden_copy_of_a_link_never_hides_an_eligible_one(site):
-    hidden = [{"nsfw": True}, {"language": "en"}, {"author": "foe"}, {"community": "gone"}, {}]
+    hidden = [{"nsfw": True}, {"language": "en"}, {"author": "foe"}, {"community": "gone"}]
     for number in range(60):
         site.post(f"a{number}", votes=3, url="https://a.example/x", **hidden[number % 4])
     site.post("excluded", votes=9, url="https://a.example/x")
@@ -162,3 +162,36 @@ def test_hot_pages_repeat_and_skip_nothing_while_ranks_move(site):
         for path in ("/hot", "/feed", "/users/ada/feed", "/status", "/users/ada/export"):
             refusal = web.get(path, params={"comunity": "x"})
             assert (refusal.status_code, "comunity" in refusal.text) == (422, True)
+
+
+def test_a_regional_language_is_found_below_its_sibling(site):
+    crowd(site, 4_000, language="zh-Hans")
+    crowd(site, 20, "hant", hours_old=9, language="zh-Hant-TW")
+    crowd(site, 5, "zh", hours_old=9, language="zh")
+    page = ids(fcall(site, "", preferences={"languages": ["zh-hant"]}))
+    assert sorted(post_id[:2] for post_id in page) == ["ha"] * 20 + ["zh"] * 5
+
+
+@pytest.mark.parametrize("flood", [{"url": "https://a.example/x"}, {"author": "bot"}])
+def test_posts_scattered_in_a_flood_are_all_shown(site, flood):
+    site.send(
+        *(
+            Post(
+                f"p{i}", "Same" if i % 120 else f"Own {i}", site.now - i, **flood if i % 120 else {}
+            )
+            for i in range(1, 6_001)
+        )
+    )
+    assert all_pages(lambda at: fcall(site, "", 25, at)) == {
+        "p1",
+        *(f"p{i}" for i in range(120, 6_001, 120)),
+    }
+
+
+def test_a_busy_communitys_adult_posts_are_not_taken_for_the_rest_of_the_site(site):
+    site.send(
+        *(Post(f"x{i}", f"Title {i}", site.now - i, "busy", nsfw=i < 10) for i in range(1_210))
+    )
+    crowd(site, 10, "rest", hours_old=3)
+    assert len(ids(fcall(site, "", preferences={"muted_communities": ["busy"]}))) == 10
+    assert sum(post_id.startswith("rest") for post_id in ids(fcall(site, "", 20))) == 10

@@ -87,7 +87,8 @@ def random_site(seed, now, posts=40):
 
 class Model:
     def __init__(self, events, now):
-        self.now, self.erased = now, {}
+        self.now = now
+        self.known_posts = {e["post_id"] for e in events if e["type"] in ("post", "post_deleted")}
         timed = sorted((e for e in events if e["type"] != "post"), key=lambda e: e["timestamp"])
         self.erased = {e["user_id"]: e["timestamp"] for e in timed if e["type"] == "user_erased"}
         self.events = [e for e in timed if e["timestamp"] > self.erased.get(e.get("user_id"), -1)]

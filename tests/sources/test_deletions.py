@@ -109,3 +109,9 @@ def test_only_reddits_titles_and_links_are_unescaped_and_only_once(read):
 def test_what_decides_who_may_see_a_post_is_read(read, name, labels):
     post = read(POST | {name: True, "language": "pt-BR", "labels": labels}, "posts")
     assert (post.nsfw, post.language, post.labels) == (True, "pt-BR", ("a b", "c"))
+
+
+def test_either_column_marks_a_post_adult_and_unusable_labels_cost_no_post(read):
+    odd = {"nsfw": False, "over_18": True, "language": None, "labels": '[{"name": "bug"}, ""]'}
+    assert read(POST | odd, "posts") == Post("p", "Rye", T, nsfw=True)
+    assert read(POST | {"nsfw": "nan", "labels": r'["\ud800"]'}, "posts").labels == (r"\ud800",)

@@ -118,7 +118,7 @@ def test_a_sender_is_told_of_unknown_fields_and_of_events_that_an_erasure_refuse
     events = [
         vote("gone", "p", 1, site.now - 1),
         vote("gone", "p", 1, site.now + 1),
-        vote("ada", "p", 1, site.now),
+        vote("ada", "p", 1, site.now) | {"__op": "c", "__lsn": 1},
         vote("ada", "q", 1, site.now) | {"ip": "x", "__op": "c"},
         {"type": "preferences", "user_id": "ada", "timestamp": site.now, "muted_author": ["x"]},
     ]

@@ -1,6 +1,5 @@
 """A row's cells as an event's fields, whether streamrec, Reddit or Lemmy wrote them."""
 
-import json
 import re
 import reprlib
 import unicodedata
@@ -8,6 +7,8 @@ from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from typing import Any, get_args
 from xml.sax.saxutils import unescape
+
+import msgspec
 
 from streamrec.errors import InvalidEvent
 from streamrec.events.deleted_rows import CHANGE_TIMES, UNDATED, is_deleted_row
@@ -18,6 +19,7 @@ from streamrec.sources.files.times import read_time
 Fields = dict[str, Any]
 
 _NULLS = (None, "", "\\N", "NULL")
+_BLANKS = (*_NULLS, "None", "nan", "NaN")
 _NOBODY = "[deleted]"
 _TYPES = [kind.__struct_config__.tag for kind in get_args(Event)]
 _VOTES = {
@@ -32,9 +34,7 @@ _VOTES = {
 _WHOLE_VOTE = re.compile(r"[+-]?[01](\.0{1,2})?(e[+-]?0+)?")
 _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
 _FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
-_LABEL = re.compile(
-    r"""("(?:[^"\\\0-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*")|'([^']*)'|([^,;\s][^,;]*)"""
-)
+_LABEL = re.compile(r"""["]([^"]*)"|'([^']*)'|([^,;\s][^,;]*)""")
 _META_ENTRY = re.compile(rf"""({"|".join(META_KEYS)})["']: *["']?(?!null|None)(\w+)""")
 
 
@@ -89,7 +89,7 @@ def post_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields:
     """A post, or its deletion. That is dated like the post if need be, and so wins the tie."""
     fields = {
         name: value
-        for name in ("post_id", "community", "domain", "url", "author", "language")
+        for name in ("post_id", "community", "domain", "url", "author")
         if (value := cells.get(name)) not in _NULLS
     }
     for name in ("created_at", "updated_at"):
@@ -118,17 +118,29 @@ def post_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields:
         del fields["author"]
     if cells.get("type") in _TYPES:
         fields["type"] = cells["type"]
-    if (labels := cells.get("labels")) not in _NULLS:
-        fields["labels"] = _labels(labels) if type(labels) is str else labels
-    return fields | {name: _flag(cells, name) for name in ("subscribers_only", "nsfw")}
+    if type(language := cells.get("language")) is str and language not in _BLANKS:
+        fields["language"] = language
+    marks = {name: cells[name] for name in ("nsfw", "over_18") if cells.get(name) not in _BLANKS}
+    return fields | {
+        "subscribers_only": _flag(cells, "subscribers_only"),
+        "nsfw": any(_flag(marks, name) for name in marks),
+        "labels": _labels(cells.get("labels")),
+    }
 
 
-def _labels(cell: str) -> list[str]:
-    """A list as JSON, pandas or PostgreSQL write it, or labels between commas or semicolons."""
-    found = _LABEL.findall(cell[1:-1] if cell[0] + cell[-1] in ("[]", "{}") else cell)
-    return [
-        json.loads(double) if double else single or bare.strip() for double, single, bare in found
-    ]
+def _labels(cell: Any) -> list[Any]:
+    """A list as JSON, pandas or PostgreSQL write it, or labels between commas or semicolons.
+
+    What is no text or number, such as an object, is some other kind of label and is left out.
+    """
+    if type(cell) is str and cell not in _BLANKS:
+        try:
+            cell = msgspec.json.decode(cell, type=list[Any])
+        except (msgspec.DecodeError, RecursionError, UnicodeError):
+            found = _LABEL.findall(cell[1:-1] if cell[0] + cell[-1] in ("[]", "{}") else cell)
+            cell = ["".join(parts).strip() for parts in found]
+    labels = cell if type(cell) is list else [cell]
+    return [label for label in labels if type(label) in (str, int) and label not in _BLANKS]
 
 
 def _deletion_time(cells: Fields, reading: Reading) -> float | None:

@@ -28,7 +28,7 @@ local function recount_some(user, cursor)
   end
   if go_on('recounting', user, scan[1]) then
     if not is_suspended then call('HDEL', P .. 'irregular', user) end
-    call('HINCRBY', META, 'erasures', 1) -- what was fitted on their votes is fitted again
+    call('HINCRBY', META, 'erasures', 1) -- so that the groups of users are fitted again
   end
 end
 

@@ -6,6 +6,12 @@ local function as_set(list)
   return set
 end
 
+-- Whether one language's tag is the other's, or narrows it.
+local function are_akin(tag, other)
+  local length = math.min(#tag, #other) + 1
+  return (tag .. '-'):sub(1, length) == (other .. '-'):sub(1, length)
+end
+
 -- A function that works out its answer for each argument once.
 local function remembering(work_out)
   local answers = {}
@@ -36,8 +42,7 @@ local function eligibility(request)
   end)
   local speaks = remembering(function(tag)
     for _, own in ipairs(languages) do
-      local length = math.min(#own, #tag) + 1
-      if (own .. '-'):sub(1, length) == (tag .. '-'):sub(1, length) then return true end
+      if are_akin(own, tag) then return true end
     end
     return tag == ''
   end)

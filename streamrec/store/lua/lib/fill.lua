@@ -31,9 +31,10 @@ local function best_copies(request, admit)
     if not best[post[LINK]] then
       local leader = merit(id, post)
       for _, copy in ipairs(copies) do
-        local other = admit(copy)
+        local other = request.examined < MAX_EXAMINED and read_post(request, copy)
         local rival = other and merit(copy, other)
-        if rival and above(rival, leader) then leader = rival end
+        request.examined = request.examined + (other and 1 + #other[WORDING] / 2000 or 0)
+        if rival and above(rival, leader) and admit(copy) then leader = rival end
       end
       best[post[LINK]] = leader.id
     end

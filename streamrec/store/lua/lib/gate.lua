@@ -21,7 +21,7 @@ end
 local function note_crowding(request, name, enough)
   request.turned_away[name] = (request.turned_away[name] or 0) + 1
   if request.turned_away[name] ~= enough + FLOOD then return false end
-  request.floods[#request.floods + 1] = '"' .. name .. '"'
+  request.floods[#request.floods + 1] = {mark = '"' .. name .. '"', is_author = enough > 0}
   return true
 end
 

@@ -11,7 +11,7 @@ local function shared_link(post)
   return post[BYLINE] and post[BYLINE].link or (post[URL] ~= '' and post[LINK])
 end
 
--- The start of the keys of one language's hot sets. They go by its first part, which may be empty.
-local function language_prefix(P, tag)
-  return P .. 'in:' .. tag:match('^[a-z0-9]*') .. ':'
+-- A language's hot sets go by the first two parts of its tag, which may be empty. Also the first part.
+local function language_shelf(tag)
+  return tag:match('^[a-z0-9]+%-[a-z0-9]+') or tag:match('^[a-z0-9]*'), tag:match('^[a-z0-9]*')
 end

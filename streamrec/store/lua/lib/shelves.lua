@@ -42,6 +42,15 @@ local function shelf_of(post)
   return shelf
 end
 
+-- Beside the rules, `l` and a first part lists the shelves of its languages, each between spaces.
+local listed = {[''] = true}
+local function list_language(shelf, first_part)
+  local known = not listed[shelf] and (call('HGET', RULES, 'l' .. first_part) or ' ')
+  if known and not known:find(' ' .. shelf .. ' ', 1, true) then call('HSET', RULES, 'l' .. first_part, known .. shelf .. ' ') end
+  listed[shelf] = true
+  return 'in:' .. shelf .. ':'
+end
+
 local function place_of(post)
   if is_deleted(post) then return struct.pack(PLACE, post[VERSION], RESTRICTED) end
   local language = post[LANGUAGE] or ''
@@ -51,7 +60,7 @@ local function place_of(post)
     call('HSET', P .. 'reshelving', P .. 'live', 0)
   end
   local place = struct.pack(PLACE, post[CREATED], shelf_of(post)) .. post[COMMUNITY]
-  return features[2] and place .. END .. language_prefix('', language) or place
+  return features[2] and place .. END .. list_language(language_shelf(language)) or place
 end
 
 local function place_post(id, post)

@@ -6,8 +6,7 @@
 -- whose record has one of `request.floods`: an author or a link of which the page has enough.
 --include lib/heap lib/eligibility
 local BATCH, SKIMMING_BATCH = 8, 32
-local MOST_SKIMMED = 2000 -- after so many posts, the end of a flood is guessed by halving
-local LARGE_SITE = 1000
+local MOST_SKIMMED = 2000 -- after so many posts, the end of an author's flood is guessed by halving
 local MOST_LANGUAGES, MOST_SOURCES = 12, 6000
 
 local function entry_at(request, key, rank)
@@ -27,7 +26,7 @@ local function last_of_run(holds)
   return low
 end
 
--- The key of the community that is apart, or true for a flood, if this source passes over a post.
+-- The key of the community that is apart, or the flood, if this source passes over a post.
 local function crowd_of(request, source, id)
   for _, community in ipairs(source.community and {} or request.apart) do
     local key = source.prefix .. 'hot:' .. community
@@ -37,19 +36,18 @@ local function crowd_of(request, source, id)
   if source.keeps_floods or #request.floods == 0 then return end
   local record = redis.call('GET', request.P .. 'post:' .. id) or ''
   request.examined, request.skimmed = request.examined + 0.2, request.skimmed + 1
-  for _, mark in ipairs(request.floods) do
-    if record:find(mark, 1, true) then return true end
+  for _, flood in ipairs(request.floods) do
+    if record:find(flood.mark, 1, true) then return flood end
   end
 end
 
 -- How many more posts of one crowd follow the one at this rank. A community's run lasts while its
 -- own set and the site's go in step.
 local function run_after(request, source, rank, crowd)
-  if crowd == true then
-    request.has_guessed = request.has_guessed or request.skimmed >= MOST_SKIMMED
-    return request.skimmed < MOST_SKIMMED and 0 or last_of_run(function(steps)
+  if type(crowd) == 'table' then -- what a guess misses, the source that keeps floods still finds
+    return (request.skimmed < MOST_SKIMMED or not crowd.is_author) and 0 or last_of_run(function(steps)
       local entry = entry_at(request, source.key, rank + steps)
-      return entry and crowd_of(request, source, entry.id)
+      return entry and crowd_of(request, source, entry.id) == crowd
     end)
   end
   local first = entry_at(request, source.key, rank)
@@ -63,20 +61,9 @@ local function run_after(request, source, rank, crowd)
   end)
 end
 
--- Whether the communities that are apart hold all of a large site. Private posts can only mislead
--- it by being exactly as many as the other communities' posts.
-local function is_all_apart(request, source)
-  local left = redis.call('ZCARD', source.key)
-  if left < LARGE_SITE then return false end
-  for _, community in ipairs(request.apart) do left = left - redis.call('ZCARD', source.prefix .. 'hot:' .. community) end
-  request.has_guessed = request.has_guessed or left == 0
-  return left == 0
-end
-
 -- The last entry of a batch says where its source goes on, so it is kept even if it is passed over.
 local function fetch(request, source, start, count)
   local is_apart = not source.community and #request.apart > 0
-  if is_apart and is_all_apart(request, source) then return end
   local skims = is_apart or #request.floods > 0
   count = count or (skims and SKIMMING_BATCH or BATCH)
   local range, shift, run = redis.call('ZREVRANGE', source.key, start, start + count - 1, 'WITHSCORES'), source.shift
@@ -112,9 +99,15 @@ local function shelves(request)
   local function may_read(key) return type(redis.pcall('ZCARD', key)) == 'number' end
   local names = {'hot', as_set(request.prefs.holds)[SHARED.adult] and may_read(P .. 'adult') and 'adult' or nil}
   if not (tags[1] and request.has_languages and may_read(P .. 'in::hot')) then return {P}, names end
-  for _, tag in ipairs({'', unpack(tags)}) do
-    local prefix = language_prefix(P, tag)
-    if not prefixes[prefix] then prefixes[prefix], prefixes[#prefixes + 1] = true, prefix end
+  local function use(shelf)
+    if not prefixes[shelf] then prefixes[shelf], prefixes[#prefixes + 1] = true, P .. 'in:' .. shelf .. ':' end
+  end
+  use('')
+  for _, tag in ipairs(tags) do
+    local own, first_part = language_shelf(tag)
+    for shelf in (redis.call('HGET', P .. 'prefs:', 'l' .. first_part) or ''):gmatch('%S+') do
+      if are_akin(own, shelf) then use(shelf) end
+    end
   end
   local is_few = #prefixes <= MOST_LANGUAGES and #prefixes * #(request.prefs.subscribed_communities or {}) <= MOST_SOURCES
   return is_few and prefixes or {P}, names

@@ -29,10 +29,10 @@ local function announce_read(request, age, now)
 end
 
 local function page(request, links)
-  local texts, added, count = {}, {}, #request.items
+  local texts, added = {}, {}
   for i, item in ipairs(request.items) do texts[i], added[i] = encoded(request, unpack(item, 1, 4)), item[2][LINK] end
   links = links .. table.concat(added)
-  local is_last = (request.is_exhausted and not (request.has_guessed and count > 0)) or #links == SHARED.max_depth * LINK_LENGTH
+  local is_last = request.is_exhausted or #links == SHARED.max_depth * LINK_LENGTH
   return '{"items":[' .. table.concat(texts, ',') .. '],"cursor":' .. (is_last and 'null' or '"' .. links .. written_mark(request.mark) .. '"') .. '}'
 end
 
