@@ -24,8 +24,8 @@ def gains(timeline, without=(), learns=True):
     start = Weights.starting()
     start = start._replace(linear=start.linear * kept, inner=start.inner * kept[:, None])
 
-    def masked_samples(past, count, *arguments):
-        samples = draw_samples(past, count if learns else 1, *arguments)
+    def masked_samples(past, worths, count, *arguments):
+        samples = draw_samples(past, worths, count if learns else 1, *arguments)
         return samples._replace(signals=samples.signals * kept)
 
     with (

@@ -13,6 +13,7 @@ from streamrec.errors import (
 )
 from streamrec.events.kinds import (
     Community,
+    Interaction,
     Post,
     PostDeleted,
     Preferences,
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Community",
+    "Interaction",
     "InvalidArgument",
     "InvalidEvent",
     "LogError",

@@ -12,7 +12,13 @@ from confluent_kafka.admin import AdminClient
 
 from tests.servers import STREAMREC, Process, eventually
 
-TOPICS = {"vote": "votes", "post": "posts", "post_deleted": "posts", "community": "posts"}
+TOPICS = {
+    "vote": "votes",
+    "post": "posts",
+    "post_deleted": "posts",
+    "community": "posts",
+    "interaction": "interactions",
+}
 
 
 class Stack:
@@ -113,7 +119,10 @@ class Stack:
 
     def lag(self):
         consumer, ends = Consumer(self.client_config | {"group.id": "reader"}), {}
-        for name in (f"{self.prefix}.{topic}" for topic in ("votes", "posts", "users", "facts")):
+        for name in (
+            f"{self.prefix}.{topic}"
+            for topic in ("votes", "posts", "users", "interactions", "facts")
+        ):
             for number in consumer.list_topics(name, timeout=30).topics[name].partitions:
                 bounds = consumer.get_watermark_offsets(TopicPartition(name, number), timeout=30)
                 ends[f"{name}:{number}".encode()] = bounds[1]

@@ -25,22 +25,22 @@ def run(options: Namespace, settings: Settings) -> int:
     if options.json:
         print(msgspec.json.encode(status).decode())
         return int(bool(status.problems))
-    print(f"{'health':17}{'; '.join(status.problems) or 'ok'}")
+    print(f"{'health':22}{'; '.join(status.problems) or 'ok'}")
     for name, value in msgspec.structs.asdict(status).items():
         if isinstance(value, int):
-            print(f"{name.replace('_', ' '):17}{value:,}")
+            print(f"{name.replace('_', ' '):22}{value:,}")
     for model, age in status.model_age_seconds.items():
-        print(f"{model + ' age':17}{age:,.0f} s")
+        print(f"{model + ' age':22}{age:,.0f} s")
     for name, kind in status.ignored_fields.items():
-        print(f"{'ignored field':17}{name!r} of {kind}")
-    print(f"{'workers':17}{len(status.workers)}")
+        print(f"{'ignored field':22}{name!r} of {kind}")
+    print(f"{'workers':22}{len(status.workers)}")
     for worker in status.workers:
         p50, p99 = worker.vote_to_feed_p50_seconds, worker.vote_to_feed_p99_seconds
         delays = "no feed yet" if p50 is None else f"vote to feed p50 {p50:.3f} s, p99 {p99:.3f} s"
         loading = "" if worker.loading is None else f"loading, {worker.loading:.0%} done; "
         print(f"  {worker.name}: {loading}{delays}")
     if shards := [shard for shard in status.shards if shard.slot is not None]:
-        print(f"{'shards':17}{len(shards)}")
+        print(f"{'shards':22}{len(shards)}")
     for shard in shards:
         print(f"  {shard.number}: slot {shard.slot} on {shard.primary or 'no working primary'}")
     for move in status.moves:

@@ -24,6 +24,16 @@ class Vote(Struct, tag="vote", frozen=True, gc=False):
     timestamp: Time
 
 
+class Interaction(Struct, tag="interaction", frozen=True, omit_defaults=True, gc=False):
+    """Something else that a user did with a post. The latest of each kind counts."""
+
+    user_id: Id
+    post_id: Id
+    kind: Literal["click", "comment", "save", "share", "less"]
+    timestamp: Time
+    undone: bool = False
+
+
 class Post(Struct, tag="post", frozen=True, omit_defaults=True, gc=False):
     """A new post, or the whole of an edited one with a later `updated_at`."""
 
@@ -107,6 +117,7 @@ class UserErased(Struct, tag="user_erased", frozen=True):
 
 Event = (
     Vote
+    | Interaction
     | Post
     | PostDeleted
     | Community
@@ -120,9 +131,12 @@ Event = (
 KINDS_BY_TOPIC: dict[str, tuple[type[Event], ...]] = {
     "votes": (Vote,),
     "posts": (Post, PostDeleted, Community),
+    "interactions": (Interaction, Seen),
     "users": (Preferences, Seen, TasteReset, Suspension, UserErased),
 }
-"""The input topics, without their prefix. `type` may be left out for a topic's first kind."""
+"""The input topics, without their prefix. `type` may be left out for a topic's first kind.
+A kind that two accept is sent to the later.
+"""
 
 
 def key_of(event: Struct) -> str:
@@ -133,7 +147,7 @@ def key_of(event: Struct) -> str:
 
 def is_too_old(event: object, horizon: float) -> bool:
     """Whether the event concerns only the time before `horizon`, where history begins."""
-    if isinstance(event, Vote):
+    if isinstance(event, Vote | Interaction):
         return NO_TIME < event.timestamp <= horizon
     if isinstance(event, Post):
         return event.created_at <= horizon

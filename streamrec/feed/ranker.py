@@ -13,7 +13,7 @@ from streamrec.ranking.reasons import CODES
 from streamrec.ranking.request import Reader, Request
 from streamrec.ranking.site.site import Site
 from streamrec.ranking.strategies import BY_NAME, Blend
-from streamrec.ranking.strategies.base import Strategy
+from streamrec.ranking.strategies.base import Favouring, Strategy
 from streamrec.settings import STRATEGIES, check_choice
 
 _RIVALS = 100
@@ -55,8 +55,8 @@ class Ranker:
         """The reader's best posts. The search widens until there are enough."""
         check_choice("strategy", strategy, STRATEGIES)
         request, now = self._request, float(now)  # an int would have the loops compiled again
-        request.begin(reader, now)
-        scorer = self.strategies[strategy if request.has_history else "hot"]
+        request.begin(reader, now, self.blend.weights.worths)
+        scorer = self._scorer(strategy)
         depth = first_depth = limit + len(reader.shown_links)
         seeks_variety = scorer.is_exact  # any other's candidates are mostly varied enough
         while True:
@@ -81,8 +81,8 @@ class Ranker:
         """Those of these posts that are eligible, live or not, best first. Muted words stay."""
         check_choice("strategy", strategy, STRATEGIES)
         request = self._request
-        request.begin(reader, float(now))
-        scorer = self.strategies[strategy if request.has_history else "hot"]
+        request.begin(reader, float(now), self.blend.weights.worths)
+        scorer = self._scorer(strategy)
         scorer.propose(request, 0)
         request.open_slate(only_live=False)
         request.consider(rows, len(rows))
@@ -113,6 +113,14 @@ class Ranker:
         request.open_slate()
         request.consider(rows, len(rows))
         return request.candidates().copy()
+
+    def _scorer(self, strategy: str) -> Strategy:
+        """With no history, only weights that have been fitted know better than hot."""
+        scorer = self.strategies[strategy]
+        needs_history = isinstance(scorer, Favouring) or (
+            scorer is self.blend and not self.blend.weights.are_fitted
+        )
+        return self.strategies["hot"] if needs_history and not self._request.has_history else scorer
 
     def _explained(
         self, scorer: Strategy, rows: Array, scores: Array, order: Array, limit: int

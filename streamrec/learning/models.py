@@ -6,6 +6,7 @@ import numpy as np
 
 from streamrec.learning.descent import BATCH, fit_weights
 from streamrec.learning.samples import Slice, draw_samples
+from streamrec.learning.worths import fit_worths
 from streamrec.ranking.kernels import Array
 from streamrec.ranking.site.site import Site
 from streamrec.ranking.site.tables import picked
@@ -61,7 +62,8 @@ def samples_wanted(new_votes: int) -> int:
 
 def next_weights(weights: Weights, past: Slice, new_votes: int, seed: int, pause: Pause) -> Weights:
     """Go on training. After a backlog the fit is longer, so that it catches up at once."""
-    samples = draw_samples(past, samples_wanted(new_votes), seed, pause)
+    weights = weights._replace(worths=fit_worths(past.tables.posts, past.actions))
+    samples = draw_samples(past, weights.worths, samples_wanted(new_votes), seed, pause)
     if len(samples.signals) < _LEAST_SAMPLES:
         return weights
     seen = min(_SAMPLES_PER_VOTE * new_votes, _MOST_PASSES * len(samples.signals))

@@ -13,8 +13,8 @@ import numpy as np
 
 from streamrec.ranking.kernels import Array, inner_kernel, long_kernel, wide
 from streamrec.ranking.signals import SIGNALS, post_signals, user_signals
-from streamrec.ranking.site.records import HALF_LIVES_SECONDS, WROTE_VALUE
-from streamrec.ranking.site.tables import Tables, credit, picked
+from streamrec.ranking.site.records import CLICK, HALF_LIVES_SECONDS, LESS, WROTE_VALUE
+from streamrec.ranking.site.tables import Tables, credit, likes, picked
 from streamrec.ranking.taste import HISTORY, Taste, load_taste, new_taste
 
 RIVALS = 40
@@ -48,6 +48,7 @@ class Samples(NamedTuple):
 
 class _Timeline(NamedTuple):
     live_seconds: float
+    worths: Array
     actions: Array
     """By user, and then by time."""
     firsts: Array
@@ -67,12 +68,14 @@ class _Timeline(NamedTuple):
     """The range of `posts_by_age` that is live, and how many upvotes and samples have passed."""
 
 
-def draw_samples(past: Slice, count: int, seed: int, pause: Callable[[], None]) -> Samples:
+def draw_samples(
+    past: Slice, worths: Array, count: int, seed: int, pause: Callable[[], None]
+) -> Samples:
     """Up to `count` upvotes with their rivals. It calls `pause` between short slices of work."""
     random, tables = np.random.default_rng(seed), past.tables
-    line, upvotes = _plan(past, count, random), int(tables.totals["ups"][0])
+    line, upvotes = _plan(past, worths, count, random), int(tables.totals["ups"][0])
     for records in (tables.authors, tables.tags):
-        records.view(np.int32)[:] = 0
+        records["posts"] = records["ups"] = 0
     tables.totals["posts"] = tables.totals["ups"] = 0
     _rewind(tables.posts, line.actions, past.whole_after)
     taste, no_cache = new_taste(tables), np.zeros((0, 0), np.float32)
@@ -89,8 +92,8 @@ def draw_samples(past: Slice, count: int, seed: int, pause: Callable[[], None]) 
     return Samples(signals[:taken], offsets[:taken], upvotes * taken // max(len(line.sampled), 1))
 
 
-def _plan(past: Slice, count: int, random: np.random.Generator) -> _Timeline:
-    """The replay's order, and its samples: upvotes on others' live posts."""
+def _plan(past: Slice, worths: Array, count: int, random: np.random.Generator) -> _Timeline:
+    """The replay's order, and its samples: likes that are a user's first action on a live post."""
     posts, actions = past.tables.posts, past.actions
     held = np.flatnonzero(posts["created"][actions["row"]])
     by_time = held[np.argsort(actions["time"][held], kind="stable")]
@@ -99,10 +102,11 @@ def _plan(past: Slice, count: int, random: np.random.Generator) -> _Timeline:
     order[by_user] = np.arange(len(held))
 
     ages = actions["time"] - posts["created"][actions["row"]]
-    writers = np.full(len(posts), -1)
-    wrote = actions["value"] == WROTE_VALUE
-    writers[actions["row"][wrote]] = actions["user"][wrote]
-    usable = (actions["value"] == 1) & (writers[actions["row"]] != actions["user"])
+    pairs = actions["user"].astype(np.int64) * len(posts) + actions["row"]
+    usable = np.zeros(len(actions), bool)
+    usable[np.unique(pairs, return_index=True)[1]] = True
+    usable &= (actions["value"] == 1) | (actions["value"] >= CLICK)
+    usable &= ~np.isin(pairs, pairs[actions["value"] == WROTE_VALUE])
     usable &= (ages >= 0) & (ages < past.live_seconds) & (actions["time"] >= past.whole_after)
     usable &= actions["time"] - ages > past.tables.totals["counts_after"][0]
     pool = np.flatnonzero(usable[order])[::-1][:_POOL]
@@ -115,7 +119,7 @@ def _plan(past: Slice, count: int, random: np.random.Generator) -> _Timeline:
     places[by_age] = np.arange(len(by_age))
     firsts = np.searchsorted(actions["user"], np.arange(actions["user"].max(initial=0) + 1))
     return _Timeline(
-        past.live_seconds, actions, firsts, order, sampled, by_age, places,
+        past.live_seconds, worths, actions, firsts, order, sampled, by_age, places,
         np.zeros(_RECENT_UPVOTES, np.int32), *np.zeros((2, len(posts)), np.int32),
         np.zeros(1 + RIVALS, np.int32), np.zeros(1, _CURSOR),
     )  # type: ignore[call-arg]  # fmt: skip
@@ -123,17 +127,20 @@ def _plan(past: Slice, count: int, random: np.random.Generator) -> _Timeline:
 
 @inner_kernel
 def _count(post: Any, action: Any, sign: int) -> None:
-    """What lib/tallies.lua does for a vote."""
-    post.ups += sign * (action.value == 1)
-    post.downs += sign * (action.value == -1)
-    if action.value == WROTE_VALUE:
+    """What lib/tallies.lua does for an action."""
+    value = wide(action.value)
+    if value in (WROTE_VALUE, LESS):
         return
+    post.ups += sign * (value == 1)
+    post.downs += sign * (value == -1)
+    if value >= CLICK:
+        post.interactions[value - CLICK] += sign
     for i, half_life in enumerate(HALF_LIVES_SECONDS):
         fade = 0.5 ** (abs(action.time - post.trend_at) / half_life)
-        if action.time > post.trend_at:
-            post.trend[i] = post.trend[i] * fade + sign * action.value
-        else:
-            post.trend[i] += sign * action.value * fade
+        old, new = (fade, 1.0 * sign) if action.time > post.trend_at else (1.0, fade * sign)
+        post.trend[i] = post.trend[i] * old + new * value * (value < CLICK)
+        post.stir[0, i] = post.stir[0, i] * old + new * (value == CLICK)
+        post.stir[1, i] = post.stir[1, i] * old + new * (value > CLICK)
     post.trend_at = max(post.trend_at, action.time)
 
 
@@ -145,15 +152,40 @@ def _rewind(posts: Array, actions: Array, whole_after: float) -> None:
     for post in posts:
         post.ups, post.downs = max(post.ups, 0), max(post.downs, 0)
         span = max(post.trend_at - whole_after, 0.0)
+        for kind in range(len(post.interactions)):
+            post.interactions[kind] = max(post.interactions[kind], 0)
+        clicks = post.interactions[0]
         for i, half_life in enumerate(HALF_LIVES_SECONDS):
-            is_trusted = span < _TRUSTED_HALF_LIVES * half_life
-            trend = post.trend[i] * 2 ** (span / half_life) if is_trusted else 0.0
-            post.trend[i] = min(max(trend, -post.downs), post.ups)
+            growth = 2 ** (span / half_life) if span < _TRUSTED_HALF_LIVES * half_life else 0.0
+            post.trend[i] = min(max(post.trend[i] * growth, -post.downs), post.ups)
+            post.stir[0, i] = min(max(post.stir[0, i] * growth, 0), clicks)
+            post.stir[1, i] = min(max(post.stir[1, i] * growth, 0), likes(post) - post.ups - clicks)
         post.trend_at -= span
 
 
 @inner_kernel
-def _draw_rivals(line: _Timeline, dice: Array, offsets: Array) -> None:
+def _is_rival(tables: Tables, liked: Any, post: Any) -> bool:
+    """Preferences are not replayed, so a rival may need no more than the liked post does."""
+    for place in (post.gates, tables.tags[post.community].gates, tables.authors[post.author].gates):
+        while tables.gates[place]:
+            if tables.gates[place] < 0 and not _needs(tables, liked, tables.gates[place]):
+                return False
+            place += 1
+    return True
+
+
+@inner_kernel
+def _needs(tables: Tables, post: Any, gate: int) -> bool:
+    for place in (post.gates, tables.tags[post.community].gates):
+        while tables.gates[place]:
+            if tables.gates[place] == gate:
+                return True
+            place += 1
+    return False
+
+
+@inner_kernel
+def _draw_rivals(tables: Tables, line: _Timeline, dice: Array, offsets: Array) -> None:
     """Half the rivals are drawn by recency and half from the latest upvotes."""
     first, end = line.cursor[0].first, line.cursor[0].end
     rows, span = line.rows, math.log1p((end - first) / _FLAT_RANKS)
@@ -165,7 +197,8 @@ def _draw_rivals(line: _Timeline, dice: Array, offsets: Array) -> None:
         else:
             rank = min(int(_FLAT_RANKS * math.expm1(spread * span)), end - first - 1)
             row = line.posts_by_age[end - 1 - rank]
-        if not first <= line.places[row] < end or line.hidden_at[row] == line.cursor[0].met:
+        is_open = first <= line.places[row] < end and line.hidden_at[row] != line.cursor[0].met
+        if not (is_open and _is_rival(tables, tables.posts[rows[0]], tables.posts[row])):
             rows[1 + i], offsets[1 + i] = rows[0], -np.inf
             continue
         by_rank = math.log1p(1 / (end - 1 - line.places[row] + _FLAT_RANKS)) / span
@@ -185,23 +218,24 @@ def _replay(
         action = line.actions[place]
         row, now, first = action.row, action.time, line.firsts[action.user]
         while at.end < len(by_age) and posts[by_age[at.end]].created <= now:
-            credit(tables, posts[by_age[at.end]], 1, wide(posts[by_age[at.end]].ups))
+            credit(tables, posts[by_age[at.end]], 1, likes(posts[by_age[at.end]]))
             at.end += 1
         if at.met < len(line.sampled) and step == line.sampled[at.met]:
             at.met += 1
             while posts[by_age[at.first]].created <= now - line.live_seconds:
                 at.first += 1
-            load_taste(tables, taste, line.actions[max(place - HISTORY, first) : place], now)
-            if taste.summary[0].actions:
-                for earlier in line.actions[max(place - _MOST_HIDDEN, first) : place + 1]:
-                    line.hidden_at[earlier.row] = at.met
-                line.rows[0] = row
-                _draw_rivals(line, dice[taken], offsets[taken])
-                post_signals(tables, no_cache, line.rows, now, signals[taken])
-                user_signals(tables, taste, line.rows, now, signals[taken])
-                taken += 1
+            load_taste(
+                tables, taste, line.actions[max(place - HISTORY, first) : place], line.worths, now
+            )
+            for earlier in line.actions[max(place - _MOST_HIDDEN, first) : place + 1]:
+                line.hidden_at[earlier.row] = at.met
+            line.rows[0] = row
+            _draw_rivals(tables, line, dice[taken], offsets[taken])
+            post_signals(tables, no_cache, line.rows, now, signals[taken])
+            user_signals(tables, taste, line.rows, now, signals[taken])
+            taken += 1
         _count(posts[row], action, wide(1))
-        if action.value == 1:
+        if action.value == 1 or action.value >= CLICK:
             if line.places[row] < at.end:
                 credit(tables, posts[row], 0, wide(1))
             line.recent_counts[line.recent[at.upvotes % _RECENT_UPVOTES]] -= 1

@@ -12,7 +12,14 @@ from streamrec.errors import StoreError
 from streamrec.monitoring.status import COMMON_COUNTS, Status, read_status
 from streamrec.store import Store
 
-_COUNTS = ("votes_applied", "posts_applied", "rejected", "feeds_published", "pending_dropped")
+_COUNTS = (
+    "votes_applied",
+    "interactions_applied",
+    "posts_applied",
+    "rejected",
+    "feeds_published",
+    "pending_dropped",
+)
 
 
 class _SiteCollector(Collector):
@@ -48,6 +55,7 @@ class _SiteCollector(Collector):
         yield GaugeMetricFamily(*healthy, value=not status.problems)
         events = CounterMetricFamily("streamrec_events", "Events applied", labels=["kind"])
         events.add_metric(["vote"], totals["votes_applied"])
+        events.add_metric(["interaction"], totals["interactions_applied"])
         events.add_metric(["post"], totals["posts_applied"])
         yield events
         for name, meaning, count in (

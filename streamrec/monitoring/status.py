@@ -39,6 +39,7 @@ class ShardStatus(msgspec.Struct):
     slot: int | None = None
     primary: str | None = None
     votes_applied: int = 0
+    interactions_applied: int = 0
     posts_applied: int = 0
     rejected: int = 0
     feeds_published: int = 0
@@ -48,7 +49,14 @@ class ShardStatus(msgspec.Struct):
     due_feeds: int = 0
 
 
-OWN_COUNTS = ("votes_applied", "feeds_published", "pending_votes", "pending_dropped", "due_feeds")
+OWN_COUNTS = (
+    "votes_applied",
+    "interactions_applied",
+    "feeds_published",
+    "pending_votes",
+    "pending_dropped",
+    "due_feeds",
+)
 COMMON_COUNTS = ("posts_applied", "rejected", "live_posts")
 """The site's figure is the sum of the shards' own counts, and the highest of their common ones."""
 
@@ -58,6 +66,7 @@ class Status(msgspec.Struct):
 
     problems: list[str]
     votes_applied: int = 0
+    interactions_applied: int = 0
     posts_applied: int = 0
     rejected: int = 0
     feeds_published: int = 0
@@ -158,6 +167,7 @@ def _describe(shard: Shard, reading: _Reading | StoreUnavailable) -> ShardStatus
         shard.number,
         problem or None,
         votes_applied=count("votes"),
+        interactions_applied=count("interactions"),
         posts_applied=count("posts"),
         rejected=count("rejected"),
         feeds_published=count("feeds"),

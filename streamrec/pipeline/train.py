@@ -53,8 +53,8 @@ class Trainer:
             if name == "clusters":
                 is_due = state.posts - copy.fitted_at[name] >= models.posts_per_refit(site)
             else:
-                step = models.votes_per_refit(site, state.votes)
-                is_due = state.votes - copy.fitted_at[name] >= step
+                step = models.votes_per_refit(site, state.actions)
+                is_due = state.actions - copy.fitted_at[name] >= step
             return copy if is_due else None
 
     def _fit(self, name: str, copy: Copy, now: float, pause: Pause) -> Arrays:
@@ -62,7 +62,7 @@ class Trainer:
 
         There are none while a slice cannot be whole: too many feeds are due, or a shard is away.
         """
-        progress = copy.state.posts if name == "clusters" else copy.state.votes
+        progress = copy.state.posts if name == "clusters" else copy.state.actions
         new = progress - copy.fitted_at[name]
         with self._libraries.limit(limits=1, user_api="blas"):  # more only spin on such matrices
             if name == "clusters":

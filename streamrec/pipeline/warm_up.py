@@ -32,4 +32,6 @@ def warm_up() -> None:
         ranker.items(ranker.rank(reader, strategy, 1, now))
     ranker.favourites("blend")
     similar_posts(ranker, "a", 1, now)
-    draw_samples(Slice(site.tables, actions, 0.0, 10.0), 1, 0, no_pause)
+    draw_samples(
+        Slice(site.tables, actions, 0.0, 10.0), ranker.blend.weights.worths, 1, 0, no_pause
+    )

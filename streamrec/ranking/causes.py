@@ -42,7 +42,7 @@ def _likest_title(tables: Tables, taste: Taste, post: Any, weight: float) -> int
     for term in post.terms:
         if term == 0:
             break
-        if taste.tags[term].long <= 0 or taste.tags[term].latest in (best, tried):
+        if not taste.tags[term].likes or taste.tags[term].latest in (best, tried):
             continue
         tried = wide(taste.tags[term].latest)
         terms, shared, product, norm = tables.posts[taste.actions[tried].row].terms, 0, 0.0, 1e-3
@@ -69,10 +69,10 @@ def _evidence(tables: Tables, taste: Taste, post: Any, x: Array, now: float, rea
         return _likest_title(tables, taste, post, 10 * x[TITLE_WEIGHT])
     if reason == Reason.AUTHOR.value:
         author = taste.authors[post.author]
-        return wide(author.latest) if author.liked > 0 else _UNTRUE
+        return wide(author.latest) if author.likes else _UNTRUE
     if reason == Reason.DOMAIN.value:
         tag = taste.tags[post.domain]
-        return wide(tag.latest) if tag.long > 0 else _UNTRUE
+        return wide(tag.latest) if tag.likes else _UNTRUE
     if reason == Reason.CLUSTER.value:
         tag = taste.tags[post.cluster]
         return wide(tag.latest) if tag.up > 0 else _UNTRUE

@@ -23,7 +23,7 @@ from streamrec.ranking.slate import (
     interest,
     new_slate,
 )
-from streamrec.ranking.taste import Taste, load_taste, new_taste
+from streamrec.ranking.taste import USUAL_WORTHS, Taste, load_taste, new_taste
 
 NO_ROWS = np.zeros(0, np.int32)
 NO_PREFERENCES = PreferencesRecord()
@@ -55,7 +55,7 @@ class Request:
         self._sizes = (0, 0, 0)
         self._named = self._muted = NO_ROWS
 
-    def begin(self, reader: Reader, now: float) -> None:
+    def begin(self, reader: Reader, now: float, worths: Array = USUAL_WORTHS) -> None:
         """Load a user."""
         self.tables = tables = self.site.tables
         if self._sizes != (sizes := (len(tables.posts), len(tables.authors), len(tables.tags))):
@@ -72,7 +72,7 @@ class Request:
             self.actions = picked(
                 reader.actions, np.flatnonzero(reader.actions["time"] > reader.reset_at)
             )
-        load_taste(tables, self.taste, self.actions, now)
+        load_taste(tables, self.taste, self.actions, worths, now)
         self.has_history = bool(self.taste.summary["actions"][0])
         if len(self._named) or len(self._muted):
             self.slate.stances[self._named] = self.slate.authors_muted[self._muted] = 0

@@ -7,24 +7,28 @@ import numpy as np
 
 from streamrec.ranking.kernels import Array, inner_kernel, kernel, wide
 from streamrec.ranking.site.history import ACTION
-from streamrec.ranking.site.records import WROTE_VALUE
-from streamrec.ranking.site.tables import Tables, rarity
+from streamrec.ranking.site.records import CLICK, WROTE_VALUE
+from streamrec.ranking.site.tables import Tables, likes, rarity
 from streamrec.ranking.titles.keywords import MAX_TERMS, TERM_SPACE
 
 HISTORY = 100
+USUAL_WORTHS = np.array([0.5, 1.0, 1.0, 1.0], np.float32)
+"""Of a click, a comment, a save and a share, in upvotes, until the site has shown its own."""
+
 _LONG_FADE = 0.5 ** (1 / 40)
 _SHORT_FADE = 0.5 ** (1 / 3)
 
-_LATEST = ("latest", "i2")  # the place in `Taste.actions` of the latest like, if there is one
+_LATEST = ("latest", "i2")  # the place in `Taste.actions` of the latest upvote or own post
 TAG_TASTE = np.dtype(
     [*((name, "f4") for name in ("long", "short", "up", "down")), _LATEST, ("likes", "i2")],
     align=True,
 )
-AUTHOR_TASTE = np.dtype([("liked", "f4"), ("disliked", "f4"), _LATEST], align=True)
+AUTHOR_TASTE = np.dtype([("liked", "f4"), ("disliked", "f4"), _LATEST, ("likes", "i2")], align=True)
 SUMMARY = np.dtype(
     [(name, "i8") for name in ("tags", "authors", "actions", "downs", "last_community")]
     + [(name, "f8") for name in ("long", "short", "liked", "wrote", "log_age", "log_ups")]
     + [(name, "f8") for name in ("long_norm", "short_norm", "down_norm")]
+    + [(name, "f8") for name in ("clicked", "disliked")]
     + [(name, "f8") for name in ("last_at", "last_created", "visit_at")],
     align=True,
 )
@@ -68,10 +72,10 @@ def _clear(taste: Taste) -> None:
         tag.long = tag.short = tag.up = tag.down = tag.likes = 0
     for i in range(me.authors):
         author = taste.authors[taste.touched_authors[i]]
-        author.liked = author.disliked = 0
+        author.liked = author.disliked = author.likes = 0
     me.tags = me.authors = me.actions = me.downs = me.last_community = 0
     me.long = me.short = me.liked = me.wrote = me.log_age = me.log_ups = 0
-    me.last_at = me.last_created = me.visit_at = 0
+    me.last_at = me.last_created = me.visit_at = me.clicked = me.disliked = 0
 
 
 @inner_kernel
@@ -112,7 +116,7 @@ def _add_tag(taste: Taste, index: int, place: int, value: int, long: float, shor
     else:
         if not tag.likes:
             tag.latest = place
-        tag.likes += 1
+        tag.likes += value < CLICK
         tag.long += long
         tag.short += short
         tag.up += long * (value == 1)
@@ -124,8 +128,9 @@ def _add_author(taste: Taste, index: int, place: int, value: int, long: float) -
     if author.liked + author.disliked == 0:
         taste.touched_authors[taste.summary[0].authors] = index
         taste.summary[0].authors += 1
-    if author.liked == 0:
+    if not author.likes:
         author.latest = place
+    author.likes += value == 1
     author.liked += long * (value > 0)
     author.disliked += long * (value < 0)
 
@@ -147,14 +152,16 @@ def _normalise_terms(tables: Tables, taste: Taste) -> None:
 
 
 @kernel
-def load_taste(tables: Tables, taste: Taste, actions: Array, now: float) -> None:
+def load_taste(tables: Tables, taste: Taste, actions: Array, worths: Array, now: float) -> None:
     """Replace the scratch space's content by the taste that these actions show."""
     _clear(taste)
     _choose_latest(tables.posts, taste, actions)
     me = taste.summary[0]
-    long = short = 1.0
+    long_left = short_left = 1.0
     for place, action in enumerate(taste.actions[: me.actions]):
         value, post = wide(action.value), tables.posts[action.row]
+        worth = float(worths[value - CLICK]) if value >= CLICK else 1.0
+        long, short = worth * long_left, worth * short_left
         for tag in (post.community, post.domain, post.cluster):
             _add_tag(taste, wide(tag), place, value, long, short)
         for term in post.terms:
@@ -165,7 +172,8 @@ def load_taste(tables: Tables, taste: Taste, actions: Array, now: float) -> None
             _add_author(taste, wide(post.author), place, value, long)
         if value < 0:
             me.downs += 1
-            long *= _LONG_FADE
+            me.disliked += long
+            long_left *= _LONG_FADE
             continue
         if me.long == 0:
             me.last_at, me.last_created = action.time, post.created
@@ -174,11 +182,12 @@ def load_taste(tables: Tables, taste: Taste, actions: Array, now: float) -> None
             me.visit_at = action.time
         me.long += long
         me.short += short
+        me.clicked += long * (value >= CLICK)
         if value == WROTE_VALUE:
             me.wrote += long
         elif action.time > 0:
             me.liked += long
             me.log_age += long * log_hours(action.time - post.created)
-            me.log_ups += long * math.log1p(post.ups)
-        long, short = long * _LONG_FADE, short * _SHORT_FADE
+            me.log_ups += long * math.log1p(likes(post))
+        long_left, short_left = long_left * _LONG_FADE**worth, short_left * _SHORT_FADE**worth
     _normalise_terms(tables, taste)

@@ -8,6 +8,7 @@ import numpy as np
 
 from streamrec.ranking.kernels import Array, kernel
 from streamrec.ranking.signals import SIGNALS
+from streamrec.ranking.taste import USUAL_WORTHS
 
 HIDDEN = 32
 
@@ -21,6 +22,8 @@ class Weights(NamedTuple):
     outer: Array
     typical: Array
     """The mean signals of an upvoted post, which stand in for the user in the shortlist."""
+    worths: Array
+    """Of each kind of interaction for a taste, in upvotes."""
 
     @classmethod
     def starting(cls) -> Self:
@@ -29,7 +32,7 @@ class Weights(NamedTuple):
         inner = np.array([random.normal(0, 0.2, HIDDEN) for random in draws], np.float32)
         silent = np.zeros(HIDDEN, np.float32)
         linear = np.array([signal.starting_weight for signal in SIGNALS], np.float32)
-        return cls(linear, inner, silent, silent, np.zeros_like(linear))
+        return cls(linear, inner, silent, silent, np.zeros_like(linear), USUAL_WORTHS)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
@@ -46,7 +49,13 @@ class Weights(NamedTuple):
             arrays["bias"] + arrays["typical"][gone] @ arrays["inner"][gone],
             arrays["outer"],
             arrays["typical"][rows] * is_known,
+            arrays.get("worths", USUAL_WORTHS),
         )
+
+    @property
+    def are_fitted(self) -> bool:
+        """Whether they have learned anything."""
+        return bool(self.typical.any())
 
     def arrays(self) -> dict[str, Array]:
         """What is stored."""

@@ -13,7 +13,7 @@ from streamrec.store.shards.shard import Shard
 
 _records = msgspec.json.Decoder(list[PostRecord | None]).decode
 _PAGE = 400
-_SUMMED = ("votes", "erasures")
+_SUMMED = ("votes", "interactions", "erasures")
 
 
 class Position(NamedTuple):
@@ -29,11 +29,17 @@ class State(msgspec.Struct):
 
     posts: int = 0
     votes: int = 0
+    interactions: int = 0
     erasures: int = 0
     horizon: float = 0.0
     """The posts up to this time have expired."""
     clusters_version: str = ""
     weights_version: str = ""
+
+    @property
+    def actions(self) -> int:
+        """Among several shards, `votes` has both kinds already."""
+        return self.votes + self.interactions
 
 
 class Changes(NamedTuple):

@@ -13,6 +13,7 @@ from streamrec.events.facts import Erasure, Kept, Muted, sealed
 from streamrec.events.kinds import (
     Community,
     Event,
+    Interaction,
     Post,
     PostDeleted,
     Preferences,
@@ -27,6 +28,7 @@ from streamrec.events.precedence import precedence
 from streamrec.events.validation import Ignored
 from streamrec.feed import eligibility
 from streamrec.feed.describe import describe_post, describe_preferences
+from streamrec.ranking.site.records import INTERACTIONS, VOTED
 from streamrec.store.base import KeyedHash
 from streamrec.store.shards.fleet import shard_number
 
@@ -47,9 +49,10 @@ class Effect(NamedTuple):
 
 
 class Votes(msgspec.Struct):
-    """The input of lua/kinds/vote.lua."""
+    """The input of lua/kinds/vote.lua: votes, or interactions of one kind."""
 
     has_marks: bool
+    letter: str
     posts: list[str] = []
     runs: list[int] = []
     users: list[str] = []
@@ -74,10 +77,10 @@ class Call(msgspec.Struct):
 
 
 class Share(NamedTuple):
-    """One shard's part of a batch: effects with their costs, and votes."""
+    """One shard's part of a batch: effects with their costs, and actions by their letter."""
 
     effects: list[tuple[list[Any], int]]
-    votes: list[Vote]
+    actions: dict[str, list[Vote]]
 
 
 def _raw(user_hash: bytes) -> msgspec.Raw:
@@ -183,13 +186,27 @@ _EFFECTS: _Effects = _LASTING | {
 
 def share_out(events: Sequence[Input], hashed: KeyedHash, shards: int) -> list[Share]:
     """Each shard's part, in the order of their numbers."""
-    votes = [event for event in events if type(event) is Vote]
+    actions = {VOTED: [event for event in events if type(event) is Vote]}
     others = [event for event in events if type(event) is not Vote]
-    if unknown := set(map(type, others)) - _EFFECTS.keys():
+    if unknown := set(map(type, others)) - _EFFECTS.keys() - {Interaction}:
         raise TypeError(f"the store has no effect for {unknown.pop().__name__}")
-    shares = [Share([], votes if shards == 1 else []) for _ in range(shards)]
-    for vote in votes if shards > 1 else ():
-        shares[shard_number(vote.user_id, shards)].votes.append(vote)
+    for event in others:
+        if type(event) is Interaction:
+            letter, value = INTERACTIONS[event.kind]
+            entry: Any = value * (not event.undone)
+            actions.setdefault(letter, []).append(
+                Vote(event.user_id, event.post_id, entry, event.timestamp)
+            )
+    others, shares = (
+        [e for e in others if type(e) is not Interaction],
+        [Share([], {}) for _ in range(shards)],
+    )
+    for letter, votes in actions.items():
+        parts: list[list[Vote]] = [votes] if shards == 1 else [[] for _ in shares]
+        for vote in votes if shards > 1 else ():
+            parts[shard_number(vote.user_id, shards)].append(vote)
+        for share, part in zip(shares, parts, strict=True):
+            share.actions.update({letter: part} if part else {})
     for event in others:
         for user, own, elsewhere, cost in _EFFECTS[type(event)](hashed, event):
             home = None if user is None else shard_number(user, shards)
@@ -214,16 +231,22 @@ def calls(
         call.effects.append(arguments)
         cost += own_cost
     room = max(_CALL_BUDGET - cost, 1)
-    for part, packed in _vote_calls(share.votes, hashed, live_seconds, room, marked_at):
-        call.votes = part
-        yield call, packed
-        call = Call()
-    if not share.votes:
+    for letter, votes in share.actions.items():
+        for part, packed in _vote_calls(letter, votes, hashed, live_seconds, room, marked_at):
+            call.votes = part
+            yield call, packed
+            call = Call()
+    if not share.actions:
         yield call, b""
 
 
 def _vote_calls(
-    votes: list[Vote], hashed: KeyedHash, live_seconds: float, room: int, now: float | None
+    letter: str,
+    votes: list[Vote],
+    hashed: KeyedHash,
+    live_seconds: float,
+    room: int,
+    now: float | None,
 ) -> Iterator[tuple[Votes, bytes]]:
     """A user's marks go with their first vote. They take each vote's post to have been live."""
     moments = [] if now is None else [(vote.user_id, vote.timestamp or now) for vote in votes]
@@ -233,7 +256,7 @@ def _vote_calls(
     hashes, pack = dict[str, bytes](), _VOTE.pack
     cuts = [0, *range(room, len(votes), _CALL_BUDGET), len(votes)] if votes else []
     for start, end in pairwise(cuts):
-        part, call = votes[start:end], Votes(has_marks=now is not None)
+        part, call = votes[start:end], Votes(now is not None, letter)
         for post_id, run in groupby([vote.post_id for vote in part]):
             call.posts.append(post_id)
             call.runs.append(len(list(run)))

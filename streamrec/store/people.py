@@ -8,12 +8,13 @@ import msgspec
 
 from streamrec.events.kinds import Event, Preferences, UserErased
 from streamrec.ranking.reasons import CODES
-from streamrec.ranking.site.records import VOTED, WROTE
+from streamrec.ranking.site.records import INTERACTIONS, VOTED, WROTE
 from streamrec.store.base import Store
 from streamrec.store.histories import read_entries, scan
 from streamrec.store.shards.shard import Shard, refuse_if_unavailable
 
 _USERS_PER_CALL = 2_000
+_KINDS = {letter: kind for kind, (letter, _) in INTERACTIONS.items()}
 
 
 def read_preferences(store: Store, user_id: str) -> Preferences:
@@ -112,6 +113,11 @@ def export(store: Store, user_id: str) -> dict[str, Any]:
             {"post_id": post_id, "value": value, "timestamp": time}
             for time, post_id, letter, value in actions
             if letter == VOTED
+        ],
+        "interactions": [
+            {"post_id": post_id, "kind": _KINDS[letter], "undone": not value, "timestamp": time}
+            for time, post_id, letter, value in actions
+            if letter in _KINDS
         ],
         "posts": [
             {"post_id": id_, "created_at": at} for at, id_, letter, _ in actions if letter == WROTE

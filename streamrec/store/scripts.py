@@ -56,6 +56,8 @@ def _schema(kind: Any) -> str:
     )
 
 
+_TIES = VOTE_TIES | {value: 0 for _, value in records.INTERACTIONS.values()}
+_LETTERS = [records.VOTED, *(letter for letter, _ in records.INTERACTIONS.values())]
 _FOLDER = Path(__file__).with_name("lua")
 _SHARED = {
     "reasons": "{" + ", ".join(f"[[{WORDS[reason]}]]" for reason in Reason) + "}",
@@ -63,7 +65,7 @@ _SHARED = {
     "numbers": "{" + ", ".join(f"{reason.name.lower()} = {reason}" for reason in Reason) + "}",
     "new_seconds": NEW_SECONDS,
     "popular_net": POPULAR_NET,
-    "vote_ties": "{" + ", ".join(f"[{value}] = {tie}" for value, tie in VOTE_TIES.items()) + "}",
+    "vote_ties": "{" + ", ".join(f"[{value}] = {tie}" for value, tie in _TIES.items()) + "}",
     "voted": json.dumps(records.VOTED),
     "wrote": json.dumps(records.WROTE),
     "lasting": "{" + ", ".join(f"'{k.__struct_config__.tag}'" for k in LASTING_KINDS) + "}",
@@ -73,6 +75,8 @@ _SHARED = {
     "ignored_seconds": IGNORED_SECONDS,
     "most_muted_bytes": MOST_MUTED_BYTES,
     "options": _schema(Options),
+    "letters": "{" + ", ".join(map(json.dumps, _LETTERS)) + "}",
+    "click": records.CLICK,
     "wrote_value": records.WROTE_VALUE,
     "half_lives": "{" + ", ".join(map(str, records.HALF_LIVES_SECONDS)) + "}",
     "link_length": records.LINK_LENGTH,

@@ -130,7 +130,7 @@ class KafkaSource(ConsumerRebalanceListener):  # type: ignore[misc]
         if fed and all(shards[shard].meta.get("awaits") == FACTS for shard in fed):
             lane.held_back = set(READ_TOPICS) - {FACTS}
         else:
-            lane.held_back = {"votes"} if fed & self._overfull else set()
+            lane.held_back = {"votes", "interactions"} if fed & self._overfull else set()
 
     async def _seek(self) -> None:
         await self.audit.reconcile(accept_gaps=False)

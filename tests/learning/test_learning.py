@@ -15,6 +15,7 @@ from streamrec.evaluation.replay.timeline import Timeline
 from streamrec.learning.models import no_pause
 from streamrec.learning.samples import draw_samples
 from streamrec.pipeline.follow import Mirror
+from streamrec.ranking.taste import USUAL_WORTHS
 from streamrec.ranking.titles.keywords import keywords
 from streamrec.ranking.weights import Weights
 from streamrec.settings import Settings
@@ -122,7 +123,9 @@ def test_weights_learned_by_two_workers_rank_like_the_librarys(stack, site):
         return weights.logits(signals) - Weights.starting().logits(signals)
 
     past = site.recommender._pipeline._trainer._slice(1_000, site.now, no_pause)
-    signals = np.vstack(draw_samples(past, 300, 0, no_pause).signals).astype(np.float32)
+    signals = np.vstack(draw_samples(past, USUAL_WORTHS, 300, 0, no_pause).signals).astype(
+        np.float32
+    )
     assert learned().std() > 0.3
     eventually(
         lambda: np.cov(learned(), learned(prefix=stack.prefix))[0, 1] > 0.7 * learned().var()

@@ -16,7 +16,7 @@ from streamrec import (
     Vote,
 )
 from streamrec.events.facts import Erasure, Kept, Muted
-from streamrec.events.kinds import KINDS_BY_TOPIC
+from streamrec.events.kinds import KINDS_BY_TOPIC, Interaction
 from streamrec.events.validation import Ignored
 from streamrec.pipeline.ingest import Place, Rewound, ingest, ingest_from_log
 from streamrec.store import effects
@@ -46,7 +46,7 @@ def test_an_unknown_kind_is_an_error_and_erases_no_one(site):
         ingest(site.recommender._store, [Wave("crowd0", site.now)])
     assert site.net("p") == 1
     kinds = {kind for kinds in KINDS_BY_TOPIC.values() for kind in kinds}
-    assert effects._EFFECTS.keys() == kinds - {Vote} | {Erasure, Kept, Muted, Ignored}
+    assert effects._EFFECTS.keys() == kinds - {Vote, Interaction} | {Erasure, Kept, Muted, Ignored}
 
 
 def from_log(store, events, start, end):

@@ -15,6 +15,7 @@ from streamrec.pipeline import groups, train
 from streamrec.pipeline.ingest import Place, ingest_from_log
 from streamrec.pipeline.pacing import Pacer
 from streamrec.ranking.signals import SIGNALS
+from streamrec.ranking.taste import USUAL_WORTHS
 from streamrec.sources.simulated import SimulatedSite
 from streamrec.store.histories import read_recent
 from streamrec.store.progress import join_log
@@ -60,7 +61,7 @@ def test_a_small_slice_gives_the_signals_that_the_whole_ledger_would(site, monke
     def upvotes(users):
         monkeypatch.setattr(train, "_USERS_PER_SAMPLE", users)
         past = site.recommender._pipeline._trainer._slice(1, site.now, models.no_pause)
-        signals = draw_samples(past, 10**5, 0, models.no_pause).signals[:, 0]
+        signals = draw_samples(past, USUAL_WORTHS, 10**5, 0, models.no_pause).signals[:, 0]
         return len(past.actions), signals[:, [s.group != "habits" for s in SIGNALS]]
 
     (all_actions, whole), (actions, part) = upvotes(10**5), upvotes(40)

@@ -7,7 +7,7 @@ from streamrec.ranking.reasons import Reason
 from streamrec.ranking.signals.age import AGE
 from streamrec.ranking.signals.columns import OF_USER
 from streamrec.ranking.signals.trend import SINCE_LAST_VOTE
-from streamrec.ranking.site.tables import Tables
+from streamrec.ranking.site.tables import Tables, likes
 from streamrec.ranking.taste import Taste, log_hours
 
 NEW_SINCE_LAST_ACTION = OF_USER.column("habits", "new_since_last_action", 0.2, Reason.NEW)
@@ -38,4 +38,4 @@ def _fill(tables: Tables, taste: Taste, rows: Array, now: float, out: Array) -> 
         x[USUAL_AGE] = usual_age
         x[USUAL_VOTES] = usual_ups
         x[WRITES] = me.wrote / (me.long + 1)
-        x[VOTED_SINCE] = post.ups > 0 and x[SINCE_LAST_VOTE] < away / 2
+        x[VOTED_SINCE] = likes(post) > 0 and x[SINCE_LAST_VOTE] < away / 2

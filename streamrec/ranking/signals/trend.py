@@ -20,13 +20,15 @@ _ABOVE_ROUNDING = 1e-6
 
 @OF_POST.filler
 def _fill(tables: Tables, row: int, now: float, out: Array) -> None:
-    """The last vote's time is told from the fading, so that undoing a vote leaves no trace."""
+    """The last like's time is told from the fading, so that undoing one leaves no trace."""
     post = tables.posts[row]
     quiet, age = max(now - post.trend_at, 0.0), now - post.created
     since = age
     for i in range(len(HALF_LIVES_SECONDS) - 1, -1, -1):
-        trend = max(post.trend[i], 0) * 0.5 ** (quiet / HALF_LIVES_SECONDS[i]) if post.ups else 0.0
+        fade = 0.5 ** (quiet / HALF_LIVES_SECONDS[i])
+        trend = max(post.trend[i], 0) * fade if post.ups else 0.0
         out[TREND_15_MINUTES + i] = math.log1p(trend)
+        trend += max(post.stir[0, i] + post.stir[1, i], 0) * fade
         if trend > _ABOVE_ROUNDING:
             since = min(-HALF_LIVES_SECONDS[i] * math.log2(trend / (1 + trend)), age)
     out[SINCE_LAST_VOTE] = log_hours(since) / 2

@@ -15,6 +15,17 @@ VOTED, WROTE = "v", "w"
 WROTE_VALUE = 2
 """The value of an authorship. Votes are 1 and -1, or 0 once they are undone."""
 
+INTERACTIONS = {
+    "click": ("c", 3),
+    "comment": ("m", 4),
+    "save": ("s", 5),
+    "share": ("h", 6),
+    "less": ("l", -2),
+}
+"""Each kind's letter, and its value unless it is undone. A tally counts those from CLICK on."""
+
+CLICK, LESS, COUNTED_KINDS = 3, -2, 4
+
 HALF_LIVES_SECONDS = (900.0, 7_200.0, 43_200.0, 259_200.0)
 LINK_LENGTH, NAME_LENGTH = 10, 16
 NOBODY = bytes(8)

@@ -5,7 +5,7 @@ from copy import deepcopy
 
 import numpy as np
 
-from streamrec.ranking.kernels import Array, kernel, wide
+from streamrec.ranking.kernels import Array, kernel
 from streamrec.ranking.site.history import read_actions
 from streamrec.ranking.site.numbering import Numbering, keys_of
 from streamrec.ranking.site.records import END, PostRecord, Posts, Tallies
@@ -16,6 +16,7 @@ from streamrec.ranking.site.tables import (
     Tables,
     credit,
     grown,
+    likes,
     new_tables,
     picked,
 )
@@ -227,7 +228,7 @@ def _hashes(texts: list[str]) -> Array:
 def _set_contents(tables: Tables, rows: Array, contents: Array) -> None:
     for i in range(len(rows)):
         post, new = tables.posts[rows[i]], contents[i]
-        credit(tables, post, -1, -wide(post.ups))
+        credit(tables, post, -1, -likes(post))
         post.created, post.gates = new.created, new.gates
         post.link, post.own_link = new.link, new.own_link
         post.community, post.domain, post.author = new.community, new.domain, new.author
@@ -236,7 +237,7 @@ def _set_contents(tables: Tables, rows: Array, contents: Array) -> None:
             post.terms[place] = new.terms[place]
         post.name_terms[0], post.name_terms[1] = new.name_terms[0], new.name_terms[1]
         post.signals_at = 0
-        credit(tables, post, 1, wide(post.ups))
+        credit(tables, post, 1, likes(post))
 
 
 @kernel
@@ -244,8 +245,12 @@ def _set_tallies(tables: Tables, rows: Array, tallies: Array) -> None:
     for i in range(len(rows)):
         if rows[i]:
             post, new = tables.posts[rows[i]], tallies[i]
-            credit(tables, post, 0, wide(new.ups - post.ups))
+            credit(tables, post, 0, likes(new) - likes(post))
             post.ups, post.downs, post.trend_at = new.ups, new.downs, new.trend_at
             for place in range(len(new.trend)):
-                post.trend[place] = new.trend[place]
+                post.trend[place], post.interactions[place] = (
+                    new.trend[place],
+                    new.interactions[place],
+                )
+                post.stir[0, place], post.stir[1, place] = new.stir[0, place], new.stir[1, place]
             post.signals_at = 0

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamrec.ranking.kernels import Array, inner_kernel
-from streamrec.ranking.site.records import HALF_LIVES_SECONDS
+from streamrec.ranking.kernels import Array, inner_kernel, wide
+from streamrec.ranking.site.records import COUNTED_KINDS, HALF_LIVES_SECONDS
 from streamrec.ranking.titles.keywords import MAX_TERMS, TERM_SPACE
 
 # Terms, clusters and names, such as communities and domains, are all tags, numbered in that order.
@@ -31,6 +31,8 @@ _TALLY = [
     ("downs", "<i4"),
     ("trend_at", "<f8"),
     ("trend", "<f8", len(HALF_LIVES_SECONDS)),
+    ("interactions", "<i4", COUNTED_KINDS),
+    ("stir", "<f8", (2, len(HALF_LIVES_SECONDS))),  # the trends of clicks, and of the other kinds
 ]
 POST_CONTENT = np.dtype(_CONTENT)
 TALLY = np.dtype(_TALLY)
@@ -84,8 +86,15 @@ def _raw(array: Array) -> Array:
 
 
 @inner_kernel
+def likes(post: Any) -> int:
+    """What track records count of a post: its upvotes and its interactions."""
+    counts = post.interactions
+    return wide(post.ups + counts[0] + counts[1] + counts[2] + counts[3])
+
+
+@inner_kernel
 def credit(tables: Tables, post: Any, posts: int, ups: int) -> None:
-    """Count posts and upvotes towards the track record of everything that describes a post."""
+    """Count posts and likes towards the track record of everything that describes a post."""
     if post.created <= tables.totals[0].counts_after:
         return
     tables.totals[0].posts += posts

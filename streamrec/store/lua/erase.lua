@@ -30,7 +30,7 @@ for i = 1, #scan[2], 2 do
       reshelve(id)
       posted[#posted + 1] = id
     else
-      drop_vote(user, id, entry)
+      drop_action(user, letter, id, entry)
     end
   end
 end

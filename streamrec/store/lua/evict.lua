@@ -8,7 +8,9 @@ while dropped < excess do
   local id = call('ZRANGEBYSCORE', P .. 'pending', '-inf', input.arrived_by, 'LIMIT', 0, 1)[1]
   if not id then break end
   local user = call('ZRANGE', P .. 'pending:' .. id, 0, 0)[1]
-  drop_vote(user, id, call('HGET', LEDGER .. user, VOTED .. id))
+  for i, entry in ipairs(entries_on(user, id)) do
+    if entry then drop_action(user, SHARED.letters[i], id, entry) end
+  end
   dropped = dropped + 1
 end
 if dropped > 0 then call('HINCRBY', META, 'pending_dropped', dropped) end

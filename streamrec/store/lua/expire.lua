@@ -49,7 +49,11 @@ local function sweep(user, cursor)
   open_tallies(ids)
   for i, id in ipairs(ids) do
     local time = kept_from(user, id, scan[2][2 * i])
-    if time > horizon then next_at = math.min(next_at, time) else drop_vote(user, id, scan[2][2 * i]) end
+    if time > horizon then
+      next_at = math.min(next_at, time)
+    else
+      drop_action(user, scan[2][2 * i - 1]:sub(1, 1), id, scan[2][2 * i])
+    end
   end
   if next_at < math.huge then
     call('ZADD', P .. 'oldest', 'LT', math.max(next_at, horizon + history_seconds / 100), user)

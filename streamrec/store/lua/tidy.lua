@@ -21,7 +21,7 @@ local function recount_some(user, cursor)
     local id, time, value = scan[2][i]:sub(2), struct.unpack(ENTRY, scan[2][i + 1])
     if scan[2][i]:sub(1, 1) == WROTE then
       reshelve(id)
-    elseif call(is_suspended and 'SADD' or 'SREM', UNCOUNTED .. user, id) == 1 then
+    elseif call(is_suspended and 'SADD' or 'SREM', UNCOUNTED .. user, scan[2][i]) == 1 then
       open_tallies({id})
       count(id, time, value, is_suspended and -1 or 1)
     end

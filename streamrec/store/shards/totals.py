@@ -110,7 +110,7 @@ class Totals:
         return is_cut or False in outcomes, any(after[s.number].redo for s in sources)
 
     def _gather(self, ids: list[str], sources: list[Shard], target: Shard) -> bytes:
-        """A shard that cannot be asked counts with the votes that it had when it last could."""
+        """A shard that cannot be asked counts with the votes that it last had, and no more."""
         records = np.zeros(len(ids), self._record)
         if not ids:
             return b""
@@ -122,7 +122,10 @@ class Totals:
         for source, part in found.items():
             records["counts"][:, source.number] = np.column_stack([part["ups"], part["downs"]])
             ago = (total["trend_at"] - part["trend_at"])[:, None]
-            total["trend"] += part["trend"] * 0.5 ** (ago / HALF_LIVES_SECONDS)
+            fades = 0.5 ** (ago / HALF_LIVES_SECONDS)
+            total["trend"] += part["trend"] * fades
+            total["stir"] += part["stir"] * fades[:, None]
+            total["interactions"] += part["interactions"]
         total["ups"], total["downs"] = records["counts"].sum(1).T
         return records.tobytes()
 

@@ -12,6 +12,7 @@ local function mark(set, comparison, marks, erased)
 end
 
 -- Marks, and else the lease, provide for a vote on a live post. Any other is noted here.
+-- Interactions of one kind go the same way under their own letter.
 -- Votes come in runs, one for each post. `packed` has each one's ledger entry and its user's hash.
 function APPLY.vote(votes, packed)
   local users, ties, erased, i, applied = votes.users, SHARED.vote_ties, {}, 0, 0
@@ -20,7 +21,7 @@ function APPLY.vote(votes, packed)
   local has_marks = votes.has_marks
   open_tallies(votes.posts)
   for run, id in ipairs(votes.posts) do
-    local field, created, strays = VOTED .. id, places[id] and struct.unpack('<d', places[id]), nil
+    local field, created, strays = votes.letter .. id, places[id] and struct.unpack('<d', places[id]), nil
     for _ = 1, votes.runs[run] do
       i = i + 1
       local user, time, value, entry = users[i], unpack_bytes(ENTRY, packed, 17 * i - 16)
@@ -33,14 +34,14 @@ function APPLY.vote(votes, packed)
         wins = is_later(time, ties[value], old_time, ties[old_value])
         if wins then
           call('HSET', LEDGER .. user, field, entry)
-          if not irregular[i] or call('SREM', UNCOUNTED .. user, id) == 0 then count(id, old_time, old_value, -1) end
+          if not irregular[i] or call('SREM', UNCOUNTED .. user, field) == 0 then count(id, old_time, old_value, -1) end
         end
       elseif wins and not created then
         strays = strays or {}
         strays[#strays + 1] = user
       end
       if wins then
-        if irregular[i] == '1' then call('SADD', UNCOUNTED .. user, id) else count(id, time, value, 1) end
+        if irregular[i] == '1' then call('SADD', UNCOUNTED .. user, field) else count(id, time, value, 1) end
         if value == 0 then rehide(user, id) else call('HSET', HIDDEN .. user, id, '1') end
         if has_recent[i] == 1 then add_to_recent(user, field, entry) end
         if erased_at or (created or time) < (has_marks and time > 0 and time or now) - live_seconds then
@@ -53,5 +54,5 @@ function APPLY.vote(votes, packed)
   end
   mark('active', 'GT', votes.newest, erased)
   mark('oldest', 'LT', votes.oldest, erased)
-  call('HINCRBY', META, 'votes', applied)
+  call('HINCRBY', META, votes.letter == VOTED and 'votes' or 'interactions', applied)
 end

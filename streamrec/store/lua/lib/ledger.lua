@@ -3,7 +3,7 @@
 --include lib/shelves
 local ENTRY, VOTED, WROTE = '<db', SHARED.voted, SHARED.wrote -- an entry is a time and a value
 local LEDGER, HIDDEN, RECENT = P .. 'ledger:', P .. 'hidden:', P .. 'recent:'
--- `uncounted:<user>` has the posts whose tallies leave out that user's vote. `irregular` has everyone
+-- `uncounted:<user>` has the fields of their ledger that tallies leave out. `irregular` has everyone
 -- who may have one: '1' if they are suspended, and '0' until the last is counted again.
 local UNCOUNTED, any_uncounted = P .. 'uncounted:', call('EXISTS', P .. 'irregular') == 1
 local MOST_ADDITIONS = 300 -- to a user's `recent`, which is then made afresh
@@ -14,13 +14,16 @@ local function is_later(version, tie, old_version, old_tie)
 end
 
 -- `hidden:<user>` is what the read function may know: which posts to leave out, and not why.
+local function entries_on(user, id)
+  local fields = {}
+  for i, letter in ipairs(SHARED.letters) do fields[i] = letter .. id end
+  return call('HMGET', LEDGER .. user, unpack(fields))
+end
+
 local function rehide(user, id)
-  local entries = call('HMGET', LEDGER .. user, VOTED .. id, WROTE .. id)
-  if entries[2] or (entries[1] and entries[1]:byte(9) ~= 0) then
-    call('HSET', HIDDEN .. user, id, '1')
-  else
-    call('HDEL', HIDDEN .. user, id)
-  end
+  local is_hidden = call('HEXISTS', LEDGER .. user, WROTE .. id) == 1
+  for _, entry in ipairs(entries_on(user, id)) do is_hidden = is_hidden or (entry and entry:byte(9) ~= 0) end
+  if is_hidden then call('HSET', HIDDEN .. user, id, '1') else call('HDEL', HIDDEN .. user, id) end
 end
 
 -- An action's post may leave the history at `kept_from`.
@@ -68,12 +71,19 @@ local function end_waiting(id, kept_from)
   end
 end
 
-local function drop_vote(user, id, entry)
+local function has_entry(user, id)
+  for _, entry in ipairs(entries_on(user, id)) do
+    if entry then return true end
+  end
+end
+
+-- A vote or an interaction. A user waits for a post once, however many they have on it.
+local function drop_action(user, letter, id, entry)
   if not tallies[id] then open_tallies({id}) end
   local time, value = struct.unpack(ENTRY, entry)
-  if not any_uncounted or call('SREM', UNCOUNTED .. user, id) == 0 then count(id, time, value, -1) end
-  drop_entry(user, VOTED, id)
-  if not places[id] and call('ZREM', P .. 'pending:' .. id, user) == 1 then
+  if not any_uncounted or call('SREM', UNCOUNTED .. user, letter .. id) == 0 then count(id, time, value, -1) end
+  drop_entry(user, letter, id)
+  if not places[id] and not has_entry(user, id) and call('ZREM', P .. 'pending:' .. id, user) == 1 then
     waiting = waiting - 1
     local first = call('ZRANGE', P .. 'pending:' .. id, 0, 0, 'WITHSCORES')[2]
     if first then call('ZADD', P .. 'pending', first, id) else call('ZREM', P .. 'pending', id) end

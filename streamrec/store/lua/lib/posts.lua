@@ -5,9 +5,19 @@ local function joined(values, missing, separator, length)
   return table.concat(values, separator)
 end
 
+-- Records of one length: shorter ones go on with zeros.
+local function padded(records, length)
+  local zeros = string.rep('\0', length)
+  local short = zeros:sub(VOTE_BYTES + 1)
+  for i = 1, #records do
+    local record = records[i]
+    records[i] = not record and zeros or #record == VOTE_BYTES and record .. short or record:sub(1, length)
+  end
+  return table.concat(records)
+end
+
 local function tallies_of(ids)
-  local totals = call_on(ids, 'HMGET', P .. TOTALS)
-  return {table.concat(ids, END), joined(totals, string.rep('\0', TALLY_BYTES), '', SHARDS > 1 and TALLY_BYTES)}
+  return {table.concat(ids, END), padded(call_on(ids, 'HMGET', P .. TOTALS), TALLY_BYTES)}
 end
 
 local function posts_of(ids)

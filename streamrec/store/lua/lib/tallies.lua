@@ -3,7 +3,9 @@
 --include lib/prelude
 local live_seconds, history_seconds = windows()
 local TALLY = '<iiddddd' -- upvotes, downvotes, and the trends with the time at which they stand
-local UPS, DOWNS, AT, OLD_NET = 1, 2, 3, 8
+local UPS, DOWNS, AT, OLD_NET, STIR = 1, 2, 3, 8, 9
+-- Only a post with interactions goes on: each kind's count, the trends of clicks, those of the others.
+local INTERACTIONS = '<iiiidddddddd'
 -- A place is a post's time in `history`, its shelf and its community. On a site with languages, END and
 -- the start of its language's keys follow. lib/shelves.lua decides it.
 local PLACE, RESTRICTED, PUBLIC, ADULT, WITHHELD = '<dB', 0, 1, 2, 3
@@ -40,17 +42,34 @@ local function open_tallies(ids)
     if not tallies[id] then
       tallies[id] = stored[i] and {struct.unpack(TALLY, stored[i])} or {0, 0, 0, 0, 0, 0, 0, 0}
       tallies[id][OLD_NET] = nil
+      if stored[i] and #stored[i] > VOTE_BYTES then
+        tallies[id][STIR] = {struct.unpack(INTERACTIONS, stored[i], VOTE_BYTES + 1)}
+      end
     end
     places[id] = found[i]
   end
 end
 
--- Add a vote to a post's tally, or with a sign of -1 take it out.
+-- Add an interaction to its count and trends, after fading all the trends if it is the latest.
+local function stir(t, time, value, sign)
+  local stirred, ago = t[STIR] or {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}, t[AT] - time
+  local first = value == SHARED.click and 4 or 8
+  for i, half_life in ipairs(SHARED.half_lives) do
+    local fade = 2 ^ (-math.abs(ago) / half_life)
+    if ago < 0 then stirred[4 + i], stirred[8 + i] = stirred[4 + i] * fade, stirred[8 + i] * fade end
+    if value > 1 then stirred[first + i] = stirred[first + i] + sign * (ago < 0 and 1 or fade) end
+  end
+  if value > 1 then stirred[value - SHARED.click + 1] = stirred[value - SHARED.click + 1] + sign end
+  t[STIR] = stirred
+end
+
+-- Add an action to a post's tally, or with a sign of -1 take it out. `less` is private, and in none.
 local function count(id, time, value, sign)
-  if value == 0 then return end
-  local t, weight = tallies[id], sign * value
+  if value == 0 or value < -1 then return end
+  local t, weight = tallies[id], value <= 1 and sign * value or 0
   if not t[OLD_NET] then t[OLD_NET], counted[#counted + 1] = t[UPS] - t[DOWNS], id end
-  if value > 0 then t[UPS] = t[UPS] + sign else t[DOWNS] = t[DOWNS] + sign end
+  if value == 1 then t[UPS] = t[UPS] + sign elseif value == -1 then t[DOWNS] = t[DOWNS] + sign end
+  if value > 1 or t[STIR] then stir(t, time, value, sign) end
   local ago = t[AT] - time
   if ago < 0 then
     t[AT], t[4], t[5] = time, t[4] * 2 ^ (ago / H1) + weight, t[5] * 2 ^ (ago / H2) + weight
@@ -65,8 +84,11 @@ local function save_tallies()
   local kept = {}
   for _, id in ipairs(counted) do
     local t = tallies[id]
-    if t[UPS] + t[DOWNS] > 0 then
-      add_pair(kept, id, struct.pack(TALLY, t[1], t[2], t[3], t[4], t[5], t[6], t[7]))
+    local s = t[STIR]
+    local more = s and s[1] + s[2] + s[3] + s[4] > 0 and struct.pack(INTERACTIONS, unpack(s, 1, 12))
+    if more or t[UPS] + t[DOWNS] > 0 then
+      local votes = struct.pack(TALLY, t[1], t[2], t[3], t[4], t[5], t[6], t[7])
+      add_pair(kept, id, more and votes .. more or votes)
     else
       call('HDEL', P .. 'tallies', id)
     end

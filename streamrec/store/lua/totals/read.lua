@@ -1,4 +1,4 @@
 #!lua flags=no-writes
 -- Some posts' records of one length in a hash, with zeros for those that have none.
 --include lib/posts
-return joined(call_on(input.ids, 'HMGET', P .. input.key), string.rep('\0', input.bytes), '')
+return padded(call_on(input.ids, 'HMGET', P .. input.key), input.bytes)

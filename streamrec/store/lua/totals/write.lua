@@ -9,7 +9,7 @@ local old, found = call_on(ids, 'HMGET', P .. 'totals'), call_on(ids, 'HMGET', P
 for i, id in ipairs(ids) do
   local record, was = slice(records, size * (i - 1) + 1, size * i), old[i]
   local ups, downs = unpack_bytes('<ii', record)
-  if found[i] and record ~= was and (was or ups + downs > 0) then
+  if found[i] and record ~= was and (was or record:find('[^%z]')) then
     local old_ups, old_downs = unpack_bytes('<ii', was or '\0\0\0\0\0\0\0\0')
     tallies[id], places[id] = {ups, downs, 0, 0, 0, 0, 0, old_ups - old_downs}, found[i]
     counted[#counted + 1] = id
