@@ -71,13 +71,16 @@ def stored_state(client, prefix="streamrec"):
     return {"ledger": ledger, "net": net, "hot": hot}
 
 
-def tallies_that_differ(client, ledger, prefix="streamrec", key="tallies"):
+def tallies_that_differ(client, ledger, prefix="streamrec", shards=0):
     """The posts whose stored counts or trends are not the sums of the ledger's votes."""
-    votes, wrong = defaultdict(list), []
+    votes, wrong, key = defaultdict(list), [], "totals" if shards else "tallies"
     for (post_id, _), (time, value) in ledger.items():
         if value:
             votes[post_id].append((time, value))
-    stored = {post.decode(): tally for post, tally in client.hgetall(f"{prefix}:{key}").items()}
+    stored = {
+        post.decode(): tally[8 * shards :]
+        for post, tally in client.hgetall(f"{prefix}:{key}").items()
+    }
     for post_id in votes.keys() | stored.keys():
         ups, downs, at, *trends = struct.unpack_from("<iiddddd", stored.get(post_id, bytes(48)))
         values = [value for _, value in votes[post_id]]
@@ -114,7 +117,7 @@ def differences(events, now, shards):
         if len(shards) > 1:  # only a post that is known has totals
             net = {post_id: score for post_id, score in net.items() if post_id in known}
             counted = {pair: vote for pair, vote in ledger.items() if pair[0] in known}
-            wrong += len(tallies_that_differ(client, counted, prefix, "totals"))
+            wrong += len(tallies_that_differ(client, counted, prefix, len(shards)))
         stored = stored_state(client, prefix)
         wrong += count_differences(expected | {"ledger": own, "net": net}, stored)
         wrong += len(tallies_that_differ(client, own, prefix))

@@ -11,6 +11,8 @@ from streamrec.ranking.weights import Weights
 BATCH = 128
 _LEARNING_RATE = 0.004
 _PRIOR_VOTES = 30.0  # how many upvotes the starting weights are worth
+_PRIOR_DISLIKES = 500  # how many the fixed penalty is worth
+_AVERSION_PULL, _AVERSION_KEPT = 10.0, 0.95
 
 
 def fit_weights(
@@ -20,7 +22,7 @@ def fit_weights(
 
     The fewer votes the site has, the harder the weights are pulled to the starting ones.
     """
-    random, (signals, offsets, votes) = np.random.default_rng(seed), samples
+    random, (signals, offsets, votes, _) = np.random.default_rng(seed), samples
     fitted = Weights(*(array.copy() for array in weights))
     fitted.typical[:] = signals[:, 0].mean(axis=0, dtype=np.float32)
     start, pull = Weights.starting(), _PRIOR_VOTES / votes
@@ -52,3 +54,22 @@ def _gradients(weights: Weights, signals: Array, offsets: Array) -> list[Array]:
     active = (hidden > 0) * errors[:, None]
     inner, bias = rows.T @ active * weights.outer, active.sum(axis=0) * weights.outer
     return [errors @ rows, inner, bias, errors @ hidden]
+
+
+def fit_aversion(weights: Weights, samples: Samples, dislikes: int) -> Weights:
+    """Logistic regression by Newton's method, held near the last fit, of so many dislikes."""
+    if not len(samples.disliked):
+        return weights._replace(trust=np.zeros(1, np.float32))
+    rows = np.concatenate([samples.disliked, samples.signals[:, 0]]).astype(np.float64)
+    rows, labels = (
+        np.column_stack([rows, np.ones(len(rows))]),
+        np.arange(len(rows)) < len(samples.disliked),
+    )
+    start = _AVERSION_KEPT * weights.aversion.astype(np.float64)
+    fitted, pull = np.zeros_like(start), np.append(np.full(len(start) - 1, _AVERSION_PULL), 0.1)
+    for _ in range(8):
+        chances = 0.5 + 0.5 * np.tanh(rows @ fitted / 2)
+        curvature = rows.T * (chances * (1 - chances)) @ rows + np.diag(pull)
+        fitted -= np.linalg.solve(curvature, (chances - labels) @ rows + pull * (fitted - start))
+    trust = dislikes / (dislikes + _PRIOR_DISLIKES)
+    return weights._replace(aversion=fitted.astype(np.float32), trust=np.array([trust], np.float32))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from streamrec.learning.descent import BATCH, fit_weights
+from streamrec.learning.descent import BATCH, fit_aversion, fit_weights
 from streamrec.learning.samples import Slice, draw_samples
 from streamrec.learning.worths import fit_worths
 from streamrec.ranking.kernels import Array
@@ -66,5 +66,6 @@ def next_weights(weights: Weights, past: Slice, new_votes: int, seed: int, pause
     samples = draw_samples(past, weights.worths, samples_wanted(new_votes), seed, pause)
     if len(samples.signals) < _LEAST_SAMPLES:
         return weights
+    weights = fit_aversion(weights, samples, int(np.sum(past.actions["value"] < 0)))
     seen = min(_SAMPLES_PER_VOTE * new_votes, _MOST_PASSES * len(samples.signals))
     return fit_weights(weights, samples, min(max(seen // BATCH, 30), 1_000), seed, pause)

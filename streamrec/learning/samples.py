@@ -38,12 +38,14 @@ class Slice(NamedTuple):
 
 
 class Samples(NamedTuple):
-    """Each is an upvoted post followed by rivals, whose offsets correct for their sampling odds."""
+    """Each is a liked post followed by rivals, whose offsets correct for their sampling odds."""
 
     signals: Array
     offsets: Array
     votes: int
-    """How many upvotes they stand for."""
+    """How many likes they stand for."""
+    disliked: Array
+    """The signals of posts that were voted down, or got a `less`, drawn at the same rate."""
 
 
 class _Timeline(NamedTuple):
@@ -89,11 +91,12 @@ def draw_samples(
         signals[taken : taken + new] = fresh[:new]
         taken += new
         pause()
-    return Samples(signals[:taken], offsets[:taken], upvotes * taken // max(len(line.sampled), 1))
+    is_like = line.actions["value"][line.order[line.sampled]] > 0
+    return Samples(signals[is_like], offsets[is_like], max(upvotes, 1), signals[~is_like, 0])
 
 
 def _plan(past: Slice, worths: Array, count: int, random: np.random.Generator) -> _Timeline:
-    """The replay's order, and its samples: likes that are a user's first action on a live post."""
+    """The replay's order, and its samples: users' first actions on others' live posts."""
     posts, actions = past.tables.posts, past.actions
     held = np.flatnonzero(posts["created"][actions["row"]])
     by_time = held[np.argsort(actions["time"][held], kind="stable")]
@@ -105,7 +108,6 @@ def _plan(past: Slice, worths: Array, count: int, random: np.random.Generator) -
     pairs = actions["user"].astype(np.int64) * len(posts) + actions["row"]
     usable = np.zeros(len(actions), bool)
     usable[np.unique(pairs, return_index=True)[1]] = True
-    usable &= (actions["value"] == 1) | (actions["value"] >= CLICK)
     usable &= ~np.isin(pairs, pairs[actions["value"] == WROTE_VALUE])
     usable &= (ages >= 0) & (ages < past.live_seconds) & (actions["time"] >= past.whole_after)
     usable &= actions["time"] - ages > past.tables.totals["counts_after"][0]

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamrec.ranking.kernels import Array, inner_kernel, kernel, wide
 from streamrec.ranking.site.history import ACTION
-from streamrec.ranking.site.records import CLICK, WROTE_VALUE
+from streamrec.ranking.site.records import CLICK, LESS, WROTE_VALUE
 from streamrec.ranking.site.tables import Tables, likes, rarity
 from streamrec.ranking.titles.keywords import MAX_TERMS, TERM_SPACE
 
@@ -25,7 +25,7 @@ TAG_TASTE = np.dtype(
 )
 AUTHOR_TASTE = np.dtype([("liked", "f4"), ("disliked", "f4"), _LATEST, ("likes", "i2")], align=True)
 SUMMARY = np.dtype(
-    [(name, "i8") for name in ("tags", "authors", "actions", "downs", "last_community")]
+    [(name, "i8") for name in ("tags", "authors", "actions", "downs", "lesses", "last_community")]
     + [(name, "f8") for name in ("long", "short", "liked", "wrote", "log_age", "log_ups")]
     + [(name, "f8") for name in ("long_norm", "short_norm", "down_norm")]
     + [(name, "f8") for name in ("clicked", "disliked")]
@@ -73,7 +73,7 @@ def _clear(taste: Taste) -> None:
     for i in range(me.authors):
         author = taste.authors[taste.touched_authors[i]]
         author.liked = author.disliked = author.likes = 0
-    me.tags = me.authors = me.actions = me.downs = me.last_community = 0
+    me.tags = me.authors = me.actions = me.downs = me.lesses = me.last_community = 0
     me.long = me.short = me.liked = me.wrote = me.log_age = me.log_ups = 0
     me.last_at = me.last_created = me.visit_at = me.clicked = me.disliked = 0
 
@@ -171,7 +171,7 @@ def load_taste(tables: Tables, taste: Taste, actions: Array, worths: Array, now:
         if post.author and value != WROTE_VALUE:
             _add_author(taste, wide(post.author), place, value, long)
         if value < 0:
-            me.downs += 1
+            me.downs, me.lesses = me.downs + 1, me.lesses + (value == LESS)
             me.disliked += long
             long_left *= _LONG_FADE
             continue

@@ -24,6 +24,10 @@ class Weights(NamedTuple):
     """The mean signals of an upvoted post, which stand in for the user in the shortlist."""
     worths: Array
     """Of each kind of interaction for a taste, in upvotes."""
+    aversion: Array
+    """Linear weights, and last a constant, for the log odds that an action is a dislike."""
+    trust: Array
+    """One number, from 0 to 1: how far those replace the fixed penalty."""
 
     @classmethod
     def starting(cls) -> Self:
@@ -32,7 +36,16 @@ class Weights(NamedTuple):
         inner = np.array([random.normal(0, 0.2, HIDDEN) for random in draws], np.float32)
         silent = np.zeros(HIDDEN, np.float32)
         linear = np.array([signal.starting_weight for signal in SIGNALS], np.float32)
-        return cls(linear, inner, silent, silent, np.zeros_like(linear), USUAL_WORTHS)
+        return cls(
+            linear,
+            inner,
+            silent,
+            silent,
+            np.zeros_like(linear),
+            USUAL_WORTHS,
+            np.zeros(len(SIGNALS) + 1, np.float32),
+            np.zeros(1, np.float32),
+        )
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
@@ -43,6 +56,7 @@ class Weights(NamedTuple):
         stored = {name: row for row, name in enumerate(arrays["signals"].tolist())}
         rows = np.array([stored.pop(signal.name, -1) for signal in SIGNALS])
         gone, is_known = list(stored.values()), rows >= 0
+        aversion = arrays.get("aversion", np.zeros(len(arrays["signals"]) + 1, np.float32))
         return cls(
             np.where(is_known, arrays["linear"][rows], cls.starting().linear),
             arrays["inner"][rows] * is_known[:, None],
@@ -50,6 +64,10 @@ class Weights(NamedTuple):
             arrays["outer"],
             arrays["typical"][rows] * is_known,
             arrays.get("worths", USUAL_WORTHS),
+            np.append(
+                aversion[rows] * is_known, aversion[-1] + arrays["typical"][gone] @ aversion[gone]
+            ),
+            arrays.get("trust", np.zeros(1, np.float32)),
         )
 
     @property

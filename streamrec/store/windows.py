@@ -1,5 +1,6 @@
 """Changing how long posts are live and kept. Only a deliberate step shortens a window."""
 
+import struct
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -78,10 +79,12 @@ def describe(windows: Windows) -> str:
 
 def describe_loss(store: "Store", wanted: Windows) -> str:
     """What expiry would take under these windows."""
-    return store.shards.any(lambda shard: _describe_loss(shard, wanted, store.clock.unshared()))
+    return store.shards.any(
+        lambda shard: _describe_loss(shard, wanted, store.clock.unshared(), len(store.shards))
+    )
 
 
-def _describe_loss(shard: Shard, wanted: Windows, now: float) -> str:
+def _describe_loss(shard: Shard, wanted: Windows, now: float, shards: int) -> str:
     totals, votes = shard.key("totals" if shard.has_peers else "tallies"), 0
     with shard.using() as redis:
         posts = redis.zcount(shard.key("history"), "-inf", now - wanted.history_seconds)
@@ -89,7 +92,7 @@ def _describe_loss(shard: Shard, wanted: Windows, now: float) -> str:
         for start in range(0, posts, _PAGE):
             ids = redis.zrange(shard.key("history"), start, min(start + _PAGE, posts) - 1)
             for tally in filter(None, redis.hmget(totals, ids or [""])):
-                votes += int.from_bytes(tally[:4], "little") + int.from_bytes(tally[4:8], "little")
+                votes += sum(struct.unpack_from(f"<{2 * shards}i", tally))
     return (
         f"deletes {posts:,} posts and their {votes:,} votes, and takes {unlisted:,} posts out of "
         "feeds"

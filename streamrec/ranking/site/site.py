@@ -12,13 +12,13 @@ from streamrec.ranking.site.records import END, PostRecord, Posts, Tallies
 from streamrec.ranking.site.tables import (
     FIRST_NAME,
     POST_CONTENT,
-    TALLY,
     Tables,
     credit,
     grown,
     likes,
     new_tables,
     picked,
+    read_tallies,
 )
 from streamrec.ranking.titles.clusters import Centroids, name_term
 from streamrec.ranking.titles.keywords import MAX_TERMS
@@ -95,7 +95,7 @@ class Site:
         contents["author"] = self._authors.add(np.frombuffer(posts.authors, "<i8")[wanted])
         self._make_room()
         _set_contents(self.tables, rows, contents)
-        _set_tallies(self.tables, rows, picked(np.frombuffer(posts.tallies, TALLY), wanted))
+        _set_tallies(self.tables, rows, picked(read_tallies(posts.tallies, len(keys)), wanted))
         self.centroids.assign(self.tables.posts, rows)
         ids, has_text = posts.ids.split(END), created[wanted] > self._texts_after
         for row, i in zip(rows[has_text].tolist(), wanted[has_text].tolist(), strict=True):
@@ -107,7 +107,7 @@ class Site:
     def set_tallies(self, tallies: Tallies) -> None:
         """Take on some posts' present tallies."""
         rows = self.rows_of(tallies.ids)
-        _set_tallies(self.tables, rows, np.frombuffer(tallies.tallies, TALLY).copy())
+        _set_tallies(self.tables, rows, read_tallies(tallies.tallies, len(rows)))
         self.voted_on = np.concatenate([self.voted_on, rows])[-CHANGES_KEPT:]
         self.vote_changes += len(rows)
 

@@ -38,6 +38,9 @@ POST_CONTENT = np.dtype(_CONTENT)
 TALLY = np.dtype(_TALLY)
 """As lib/tallies.lua packs it."""
 
+VOTE_BYTES = 48
+"""A tally may end here if its post has no interactions."""
+
 POST = np.dtype([*_CONTENT, *_TALLY, ("cluster", "i4"), ("signals_at", "f8")], align=True)
 RECORD = np.dtype([("posts", "i4"), ("ups", "i4"), ("gates", "i4")], align=True)
 """Of an author or a tag. Its gates, those of a rule, apply to all its posts."""
@@ -59,6 +62,14 @@ def new_tables(rows: int) -> Tables:
     """Empty tables with room for so many posts, authors and names."""
     records = np.zeros(rows, RECORD), np.zeros(FIRST_NAME + rows, RECORD)
     return Tables(np.zeros(rows, POST), *records, np.zeros(rows, np.int32), np.zeros(1, TOTALS))
+
+
+def read_tallies(packed: bytes, count: int) -> Array:
+    """So many tallies of one length."""
+    tallies = np.zeros((count, TALLY.itemsize), np.uint8)
+    if count:
+        tallies[:, : len(packed) // count] = np.frombuffer(packed, np.uint8).reshape(count, -1)
+    return tallies.view(TALLY)[:, 0]
 
 
 def grown(array: Array, rows: int) -> Array:

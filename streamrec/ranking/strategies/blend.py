@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from streamrec.ranking.causes import attribute, new_scratch
-from streamrec.ranking.kernels import Array, inner_kernel, kernel, wide
+from streamrec.ranking.kernels import Array, kernel, wide
 from streamrec.ranking.reasons import CAUSE
 from streamrec.ranking.request import Request
 from streamrec.ranking.signals import POST_COLUMNS, SIGNALS, post_signals, user_signals
-from streamrec.ranking.signals.track_record import TITLE_WEIGHT
+from streamrec.ranking.signals.dislikes import DISLIKED_AUTHOR, DISLIKED_KIND, DISLIKED_TITLE
 from streamrec.ranking.site.site import Site
 from streamrec.ranking.site.tables import Tables, grown
 from streamrec.ranking.slate import Slate, consider_key
@@ -22,6 +22,7 @@ LOGITS_PER_POINT = 1.5
 """Puts log odds on the scale of hot scores, so that handicaps feel alike under every strategy."""
 
 _LEAST_DEPTH = 100
+_DOWNVOTE_COST = 10.0  # in likes
 
 
 class Blend(Strategy):
@@ -54,7 +55,9 @@ class Blend(Strategy):
         user_signals(request.tables, request.taste, rows, request.now, signals)
         self._hidden, scores = self.weights.hidden(signals), np.empty(len(rows))
         logits = self.weights.logits(signals, self._hidden)
-        _finish(request.tables.posts, request.taste, rows, signals, logits, scores)
+        trust = float(self.weights.trust[0])
+        fixed = 1.0 if request.taste.summary["lesses"][0] else 1 - trust  # `less` is an instruction
+        _finish(signals, logits, self.weights.aversion, trust * _DOWNVOTE_COST, fixed, scores)
         return scores
 
     def explain(self, request: Request, rows: Array, order: Array, rivals: Array) -> Array:
@@ -93,29 +96,17 @@ def _consider_kindred(
             consider_key(tables, slate, starts, pool, first_author + author, two)
 
 
-@inner_kernel
-def _dislike(posts: Array, taste: Taste, row: int, title_weight: float) -> float:
-    """How much a post resembles what the user downvoted.
-
-    Its weights are fixed: a downvote is an instruction, whatever the site's other users do.
-    """
-    post, title = posts[row], 0.0
-    for term in post.terms:
-        title += taste.tags[term].down
-    total = 5 * math.sqrt(title / (10 * title_weight * taste.summary[0].down_norm))
-    for index in (post.community, post.domain, post.cluster):
-        tag = taste.tags[index]
-        total += 2 * tag.down / (tag.down + tag.long + 2)
-    author = taste.authors[post.author]
-    return float(total + 2 * author.disliked / (author.disliked + author.liked + 1))
-
-
 @kernel
 def _finish(
-    posts: Array, taste: Taste, rows: Array, signals: Array, logits: Array, scores: Array
+    signals: Array, logits: Array, aversion: Array, cost: float, fixed: float, scores: Array
 ) -> None:
-    for i in range(len(rows)):
-        logit = float(logits[i])
-        if taste.summary[0].downs:
-            logit -= _dislike(posts, taste, int(rows[i]), signals[i, TITLE_WEIGHT])
+    """Take off for the odds of a downvote, and by fixed weights for resembling what got one."""
+    for i in range(len(logits)):
+        x, logit = signals[i], float(logits[i])
+        logit -= fixed * (5 * x[DISLIKED_TITLE] + 2 * x[DISLIKED_KIND] + 2 * x[DISLIKED_AUTHOR])
+        if cost:
+            odds = aversion[-1]
+            for column in range(len(x)):
+                odds += aversion[column] * x[column]
+            logit -= cost * math.log1p(math.exp(min(odds, 20)))
         scores[i] = round(logit / LOGITS_PER_POINT * 1e4) / 1e4

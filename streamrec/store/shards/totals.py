@@ -14,9 +14,8 @@ import msgspec
 import numpy as np
 
 from streamrec.errors import StoreUnavailable
-from streamrec.ranking.kernels import Array
 from streamrec.ranking.site.records import END, HALF_LIVES_SECONDS
-from streamrec.ranking.site.tables import TALLY
+from streamrec.ranking.site.tables import TALLY, VOTE_BYTES, read_tallies
 from streamrec.store.shards.fleet import Fleet
 from streamrec.store.shards.shard import Shard
 
@@ -54,7 +53,7 @@ class Totals:
 
     def __init__(self, shards: Fleet) -> None:
         self._shards, self._name = shards, secrets.token_hex(4)
-        self._record = np.dtype([("total", TALLY), ("counts", "<i4", (len(shards), 2))])
+        self._record = np.dtype([("counts", "<i4", (len(shards), 2)), ("total", TALLY)])
 
     def tick(self, yields_for_seconds: float) -> bool:
         """Take a step, unless another process has so lately. Return whether more is left."""
@@ -115,8 +114,11 @@ class Totals:
         if not ids:
             return b""
         if len(sources) < len(self._shards):
-            records["counts"] = _read(target, "totals", ids, self._record)["counts"]
-        found = self._shards.every(lambda shard: _read(shard, "tallies", ids, TALLY), sources)
+            last = target.run("totals/read", 0, {"ids": ids, "counts": True})
+            records["counts"] = np.frombuffer(last, "<i4").reshape(len(ids), -1, 2)
+        found = self._shards.every(
+            lambda shard: read_tallies(shard.run("totals/read", 0, {"ids": ids}), len(ids)), sources
+        )
         total = records["total"]
         total["trend_at"] = np.max([part["trend_at"] for part in found.values()], 0, initial=0)
         for source, part in found.items():
@@ -127,7 +129,10 @@ class Totals:
             total["stir"] += part["stir"] * fades[:, None]
             total["interactions"] += part["interactions"]
         total["ups"], total["downs"] = records["counts"].sum(1).T
-        return records.tobytes()
+        unused = 0 if total["interactions"].any() else TALLY.itemsize - VOTE_BYTES
+        return (
+            records.view(np.uint8).reshape(len(ids), -1)[:, : records.itemsize - unused].tobytes()
+        )
 
     def _write(
         self,
@@ -170,8 +175,3 @@ def _start(views: dict[Shard, _View], target: Shard, source: Shard) -> Cursor:
     if view and (view.is_whole or not views[target].is_whole):
         return Cursor(view.now.run, view.now.reached, view.now.reached + 1)
     return msgspec.structs.replace(cursor, run="")
-
-
-def _read(shard: Shard, key: str, ids: list[str], kind: np.dtype[np.void]) -> Array:
-    terms = {"key": key, "ids": ids, "bytes": kind.itemsize}
-    return np.frombuffer(shard.run("totals/read", 0, terms), kind)

@@ -5,19 +5,23 @@ local function joined(values, missing, separator, length)
   return table.concat(values, separator)
 end
 
--- Records of one length: shorter ones go on with zeros.
-local function padded(records, length)
-  local zeros = string.rep('\0', length)
-  local short = zeros:sub(VOTE_BYTES + 1)
+-- Tallies of one length, which is the short one unless a post has interactions. Each begins after
+-- `skipped` bytes of its record.
+local function padded(records, skipped)
+  local length = VOTE_BYTES
   for i = 1, #records do
-    local record = records[i]
-    records[i] = not record and zeros or #record == VOTE_BYTES and record .. short or record:sub(1, length)
+    records[i] = records[i] and skipped > 0 and records[i]:sub(skipped + 1) or records[i] or ''
+    if #records[i] > length then length = #records[i] end
+  end
+  local zeros = string.rep('\0', length)
+  for i = 1, #records do
+    if #records[i] < length then records[i] = records[i] .. zeros:sub(#records[i] + 1) end
   end
   return table.concat(records)
 end
 
 local function tallies_of(ids)
-  return {table.concat(ids, END), padded(call_on(ids, 'HMGET', P .. TOTALS), TALLY_BYTES)}
+  return {table.concat(ids, END), padded(call_on(ids, 'HMGET', P .. TOTALS), SHARDS > 1 and 8 * SHARDS or 0)}
 end
 
 local function posts_of(ids)

@@ -10,7 +10,7 @@ if identity[1] ~= ARGV[1] then
 end
 
 -- `tallies` counts the votes of this shard's users. Where there are no others, those are the totals.
-local SHARDS, VOTE_BYTES, TALLY_BYTES = tonumber(identity[2]) or 1, 48, 128
+local SHARDS, VOTE_BYTES = tonumber(identity[2]) or 1, 48
 local TOTALS = SHARDS > 1 and 'totals' or 'tallies'
 
 local function windows()

@@ -1,4 +1,5 @@
 #!lua flags=no-writes
--- Some posts' records of one length in a hash, with zeros for those that have none.
+-- This shard's tallies of some posts, or with `input.counts` every shard's counts as it last had them.
 --include lib/posts
-return padded(call_on(input.ids, 'HMGET', P .. input.key), input.bytes)
+if not input.counts then return padded(call_on(input.ids, 'HMGET', P .. 'tallies'), 0) end
+return joined(call_on(input.ids, 'HMGET', P .. 'totals'), string.rep('\0', 8 * SHARDS), '', 8 * SHARDS)
