@@ -331,3 +331,18 @@ def test_kafka_without_the_sites_redis_is_refused(command, name, tmp_path):
     refused = command(name, "--kafka", "127.0.0.1:1")
     assert (refused.returncode, "--redis-url" in refused.stderr) == (2, True)
     assert not (tmp_path / ".streamrec").exists()
+
+
+def test_interactions_and_seen_posts_come_by_their_own_topic(stack):
+    stack.start_workers()
+    stack.send(*(post(name) for name in "abcd"))
+    click = {"user_id": "u", "post_id": "a", "kind": "click", "timestamp": NOW}
+    seen = {"type": "seen", "user_id": "u", "post_ids": ["b"], "timestamp": NOW}
+    stack.send_raw("interactions", json.dumps([click, seen, click | {"kind": "wave"}]))
+    with Client(stack.kafka.address, prefix=stack.prefix) as client:
+        assert client.send([click | {"type": "interaction", "post_id": "c", "kind": "less"}]) == []
+    stack.settle()
+    assert [item["post_id"] for item in stack.feeds()["u"]["items"]] == ["d"]
+    assert stack.redis.hlen(f"{stack.prefix}:net") == 0
+    (letter,) = stack.read("dead-letters")
+    assert "'wave'" in json.loads(letter.value())["reason"]
