@@ -15,7 +15,7 @@ COMMANDS = {
     "demo": "run the whole loop on a simulated site or on your files, with no broker",
     "worker": "apply events from Kafka and publish refreshed feeds",
     "serve": "serve the HTTP API and the page",
-    "import": "send files of posts and votes to Kafka or the embedded store",
+    "import": "send files of posts, votes and interactions to Kafka or the embedded store",
     "feed": "print a user's feed",
     "export": "print all that is held on a user, as JSON",
     "evaluate": "measure the feeds on held-out votes",

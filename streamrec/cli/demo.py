@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 
-from streamrec.cli.files import add_file_arguments, read_events
+from streamrec.cli.files import add_file_arguments, named_paths, read_events
 from streamrec.cli.options import DEFAULT_DATA_DIR
 from streamrec.cli.service import exit_quietly_on_sigterm, run_service
 from streamrec.errors import SourceError
@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, settings: Settings) -> int:
     exit_quietly_on_sigterm()
-    events = list(read_events(options)) if options.posts or options.votes else None
+    events = list(read_events(options)) if named_paths(options) else None
     if events == []:
         raise SourceError("the files hold no events")
     from streamrec.cli.demo_run import Demo

@@ -12,10 +12,11 @@ import msgspec
 from tqdm import tqdm
 
 from streamrec.cli.terminal import feed_text, printable
-from streamrec.events.kinds import DAY_SECONDS, KINDS_BY_TOPIC, Event, Vote
+from streamrec.events.kinds import DAY_SECONDS, KINDS_BY_TOPIC, Action, Event
 from streamrec.monitoring.metrics import new_registry
 from streamrec.pipeline.jobs import Pipeline
 from streamrec.pipeline.pages import feed_page
+from streamrec.sources.files.columns import TOPICS
 from streamrec.sources.files.shift import latest_time, shift
 from streamrec.sources.simulated import SimulatedSite
 from streamrec.store import Store
@@ -37,7 +38,7 @@ class Demo:
             events = list(self._site.history(now - _SIMULATED_DAYS * DAY_SECONDS, now))
         self._events = _ending_at(now, events or [])
         self._replayed_to: float | None = None
-        recent = (event.user_id for event in self._events[-5_000:] if isinstance(event, Vote))
+        recent = (event.user_id for event in self._events[-5_000:] if isinstance(event, Action))
         self._users = [user for user, _ in Counter(recent).most_common(3)] or ["a new user"]
 
     def clock(self) -> float:
@@ -90,7 +91,7 @@ class Demo:
                 shown = await self._show(self._users[0], 3, unless=shown)
 
     async def _submit(self, events: list[Event]) -> None:
-        for topic in ("posts", "votes"):
+        for topic in TOPICS:
             messages = [
                 LocalMessage(msgspec.json.encode(event), time.time() * 1_000)
                 for event in events
@@ -123,6 +124,6 @@ async def _evaluate(store: Store) -> None:
 
 
 def _ending_at(now: float, events: list[Event]) -> list[Event]:
-    """The events in time order, moved so that the last is now. Untimed votes come last."""
+    """The events in time order, moved so that the last is now. Untimed actions come last."""
     offset = now - max(map(latest_time, events))
     return sorted((shift(event, offset) for event in events), key=lambda e: latest_time(e) or now)

@@ -12,7 +12,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from streamrec.cli.files import add_file_arguments, read_events
+from streamrec.cli.files import add_file_arguments, named_paths, read_events
 from streamrec.errors import InvalidArgument, StreamrecError
 from streamrec.events.kinds import DAY_SECONDS, Event
 from streamrec.settings import Settings, Windows, check_range
@@ -67,7 +67,7 @@ def _evaluate_once(options: Namespace, settings: Settings) -> None:
     from streamrec.evaluation.replay.stored import stored_events
     from streamrec.store import Store
 
-    if options.posts or options.votes:
+    if named_paths(options):
         result, text = _measure(options, read_events(options), settings.windows(), settings)
     else:
         with Store(settings, reads_only=True) as store:

@@ -1,4 +1,4 @@
-"""The options that name files of posts and votes, for every command that reads them."""
+"""The options that name files of events, for every command that reads them."""
 
 import codecs
 import sys
@@ -13,16 +13,14 @@ from tqdm import tqdm
 from streamrec.cli.terminal import typed_text
 from streamrec.errors import InvalidArgument
 from streamrec.events.kinds import Event
-from streamrec.sources.files.columns import FIELDS
+from streamrec.sources.files.columns import FIELDS, TOPICS
 from streamrec.sources.files.fields import Reading
 from streamrec.sources.files.lines import STANDARD_INPUT, File
 from streamrec.sources.files.reader import EventFile
 
 
-def add_file_arguments(
-    parser: ArgumentParser, topics: tuple[str, ...] = ("posts", "votes")
-) -> None:
-    """Add `--posts`, `--votes` and the options of their readers."""
+def add_file_arguments(parser: ArgumentParser, topics: tuple[str, ...] = TOPICS) -> None:
+    """Add `--posts`, `--votes`, `--interactions` and the options of their readers."""
     group = parser.add_argument_group(
         "files", "CSV, TSV or JSON Lines, plain or compressed; - is standard input."
     )
@@ -65,11 +63,17 @@ def add_file_arguments(
     )
 
 
+def named_paths(options: Namespace) -> dict[str, str]:
+    """The path that the options give for each topic, if they give one."""
+    return {topic: path for topic in TOPICS if (path := getattr(options, topic, None)) is not None}
+
+
 def event_files(options: Namespace) -> list[EventFile]:
     """The files that the options name, posts first. They report bad rows on standard error."""
-    paths = {topic: getattr(options, topic, None) for topic in ("posts", "votes")}
-    if paths["posts"] == paths["votes"] == STANDARD_INPUT:
-        raise InvalidArgument("only one of --posts and --votes can be standard input")
+    paths = named_paths(options)
+    piped = [f"--{topic}" for topic, path in paths.items() if path == STANDARD_INPUT]
+    if len(piped) > 1:
+        raise InvalidArgument(f"only one of {' and '.join(piped)} can be standard input")
     reading = Reading(
         encoding=options.encoding,
         columns=tuple(options.column),
@@ -77,7 +81,7 @@ def event_files(options: Namespace) -> list[EventFile]:
         time_zone=options.time_zone,
         comments_as_upvotes=options.comments_as_upvotes,
     )
-    files = {topic: File.at(path) for topic, path in paths.items() if path is not None}
+    files = {topic: File.at(path) for topic, path in paths.items()}
     for file in files.values():
         file.check()
     return [
@@ -87,7 +91,7 @@ def event_files(options: Namespace) -> list[EventFile]:
 
 
 def read_events(options: Namespace) -> Iterator[Event]:
-    """The valid events of the posts file and then of the votes file, with their own times."""
+    """The valid events of one file after another, with their own times."""
     for source in event_files(options):
         yield from source
         if source.rejected:

@@ -39,7 +39,7 @@ def run(options: Namespace, settings: Settings) -> int:
     """Exit with 1 if rows were rejected. The good ones are kept."""
     sources = event_files(options)
     if not sources:
-        raise InvalidArgument("name a file with --posts, --votes or both")
+        raise InvalidArgument("name a file with --posts, --votes or --interactions")
     version = None if options.exported_at is None else _exported_at(options)
     with open_inlet(settings) as inlet, TemporaryDirectory(prefix="streamrec-") as scratch:
         needs_store = options.shift_to_now or settings.redis_url or not settings.kafka
@@ -62,12 +62,15 @@ def run(options: Namespace, settings: Settings) -> int:
             if age := _too_old(tally, windows):
                 shift = "" if options.shift_to_now else " To try old files, add --shift-to-now."
                 warn(f"{source.file.name}: {age}{shift}")
+            if importer.ids_disagree(tally):
+                warn(
+                    f"No {_row_name(source)} names a post of the posts file. "
+                    "Do both files spell ids the same way?"
+                )
         if accepted >= _WORTH_TRAINING and not settings.kafka:
             from streamrec.pipeline.jobs import Pipeline
 
             Pipeline(inlet.store).train()  # there may be no worker, and `feed` stores no model
-    if importer.ids_disagree():
-        warn("No vote names a post of the posts file. Do both files spell ids the same way?")
     return 1 if any(source.rejected for source in sources) else 0
 
 
@@ -94,13 +97,17 @@ def _offset(store: Store, sources: list[EventFile], scratch: Path) -> int:
     return 0 if found is None else int(notes.remember(store, _SHIFT_NOTE, str(found)))
 
 
+def _row_name(source: EventFile) -> str:
+    return source.topic.removesuffix("s")
+
+
 def _summary(source: EventFile, tally: Tally) -> str:
     summary = (
         f"{source.topic}: {tally.accepted:,} accepted, {source.rejected:,} rejected, "
         f"{tally.too_old:,} too old for the history window"
     )
     if source.skipped:
-        summary += f", {source.skipped:,} skipped as nobody's vote"
+        summary += f", {source.skipped:,} skipped as nobody's {_row_name(source)}"
     if source.untimed:
         summary += f" ({source.untimed:,} with no time; --column timestamp=NAME names its column)"
     return summary

@@ -34,6 +34,9 @@ class Interaction(Struct, tag="interaction", frozen=True, omit_defaults=True, gc
     undone: bool = False
 
 
+Action = Vote | Interaction
+
+
 class Post(Struct, tag="post", frozen=True, omit_defaults=True, gc=False):
     """A new post, or the whole of an edited one with a later `updated_at`."""
 
@@ -147,7 +150,7 @@ def key_of(event: Struct) -> str:
 
 def is_too_old(event: object, horizon: float) -> bool:
     """Whether the event concerns only the time before `horizon`, where history begins."""
-    if isinstance(event, Vote | Interaction):
+    if isinstance(event, Action):
         return NO_TIME < event.timestamp <= horizon
     if isinstance(event, Post):
         return event.created_at <= horizon

@@ -20,6 +20,14 @@ _DELETION: dict[str, tuple[str, ...]] = {
 }
 
 # A field's own name comes first, then these groups in order. Two names of one group are a tie.
+_USER = ("person_id voter_id voter account_id", "username user", "author")
+_POST = ("link_id t3_id submission_id item_id", "post link")
+_ROW_TIME = (
+    "updated_at",
+    "created_utc",
+    "created_at published published_at created",
+    "datetime date time ts",
+)
 _SYNONYMS = {
     "posts": {
         "post_id": ("id",),
@@ -48,24 +56,38 @@ _SYNONYMS = {
         **_DELETION,
     },
     "votes": {
-        "user_id": ("person_id voter_id voter account_id", "username user", "author"),
-        "post_id": ("link_id t3_id submission_id item_id", "post link"),
+        "user_id": _USER,
+        "post_id": _POST,
         "value": ("vote vote_value direction dir", "score"),
         "vote_is_upvote": ("is_upvote",),
-        "timestamp": (
-            "voted_at vote_time",
-            "updated_at",
-            "created_utc",
-            "created_at published published_at created",
-            "datetime date time ts",
-        ),
+        "timestamp": ("voted_at vote_time", *_ROW_TIME),
         "type": (),
         "is_submitter": (),
         **_DELETION,
     },
+    "interactions": {
+        "user_id": _USER,
+        "post_id": (*_POST, "content_id article_id"),
+        "kind": (
+            "interaction_type interaction_kind event_type event_name action_type activity_type",
+            "interaction event action activity",
+            "type",
+        ),
+        "timestamp": ("interacted_at occurred_at event_time event_timestamp", *_ROW_TIME),
+        "undone": ("is_undone undo", "removed is_removed"),
+        "type": (),
+        **_DELETION,
+    },
 }
-FIELDS = frozenset(_SYNONYMS["posts"]) | frozenset(_SYNONYMS["votes"])
-REQUIRED = {"posts": ("post_id", "title", "created_at"), "votes": ("user_id", "post_id", "value")}
+FIELDS = frozenset(field for fields in _SYNONYMS.values() for field in fields)
+REQUIRED = {
+    "posts": ("post_id", "title", "created_at"),
+    "votes": ("user_id", "post_id", "value"),
+    "interactions": ("user_id", "post_id", "kind"),
+}
+TOPICS = tuple(_SYNONYMS)
+"""What a file can hold, in the order in which files are read."""
+
 _REDDIT_LINKS = ("linkid", "link", "t3id")
 
 
@@ -125,6 +147,7 @@ def find_layout(names: Sequence[str], topic: str, chosen: tuple[tuple[str, str],
         positions[field] = position
     has_links = "post_id" in positions and plain[positions["post_id"]] in _REDDIT_LINKS
     has_comments = "linkid" in plain and not {"body", "parentid"}.isdisjoint(plain)
+    has_comments &= "kind" not in positions
     marks_deletions = not positions.keys().isdisjoint(_DELETION)
     is_escaped = not {"createdutc", "subreddit"}.isdisjoint(plain)
     return Layout(positions, has_links, has_comments, marks_deletions, is_escaped)

@@ -31,6 +31,21 @@ _VOTES = {
     }.items()
     for spelling in spellings.split()
 }
+_KINDS = {
+    spelling: meaning
+    for meaning, spellings in {
+        ("click", False): "click clicked view viewed pageview read open opened visit visited",
+        ("comment", False): "comment commented commentcreated reply replied",
+        ("save", False): "save saved bookmark bookmarked favorite favorited favourite favourited",
+        ("save", True): "unsave unsaved unbookmark unfavorite unfavourite",
+        ("share", False): "share shared reshare repost reposted",
+        ("less", False): "less showless seeless notinterested",
+    }.items()
+    for spelling in spellings.split()
+}
+"""Each spelling's kind, and whether it undoes that."""
+
+_BETWEEN_WORDS = re.compile(r"[\s_-]+")
 _WHOLE_VOTE = re.compile(r"[+-]?[01](\.0{1,2})?(e[+-]?0+)?")
 _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
 _FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
@@ -51,7 +66,7 @@ class Reading:
 
 def vote_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields | None:
     """None for a row that is nobody's vote."""
-    user, post = cells.get("user_id"), cells.get("post_id")
+    user = cells.get("user_id")
     if user == _NOBODY or (user in _NULLS and layout.has_comments):
         return None
     deleted_at = _deletion_time(cells, reading) if layout.marks_deletions else None
@@ -69,6 +84,24 @@ def vote_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields | Non
         value = 1 if _flag(cells, "vote_is_upvote") else -1
     else:
         raise InvalidEvent("value is missing")
+    return _action_fields({"value": value}, cells, layout, reading, deleted_at)
+
+
+def interaction_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields | None:
+    """None for a row that is nobody's."""
+    if cells.get("user_id") == _NOBODY:
+        return None
+    deleted_at = _deletion_time(cells, reading) if layout.marks_deletions else None
+    kind, undoes = _kind(cells.get("kind"))
+    fields = {"kind": kind, "undone": _flag(cells, "undone") or undoes or deleted_at is not None}
+    return _action_fields(fields, cells, layout, reading, deleted_at)
+
+
+def _action_fields(
+    fields: Fields, cells: Fields, layout: Layout, reading: Reading, deleted_at: float | None
+) -> Fields:
+    """Add who acted, on which post and when."""
+    user, post = cells.get("user_id"), cells.get("post_id")
     if user in _NULLS or post in _NULLS:
         raise InvalidEvent(f"{'user_id' if user in _NULLS else 'post_id'} is missing")
     if layout.has_reddit_links and type(post) is str:
@@ -79,7 +112,7 @@ def vote_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields | Non
         timestamp = max(timestamp, _time(cells, "deleted_at", reading) or NO_TIME) or deleted_at
         if not timestamp and "timestamp" in cells and is_deleted_row(cells):
             raise InvalidEvent(UNDATED)
-    fields = {"user_id": user, "post_id": post, "value": value, "timestamp": timestamp}
+    fields["user_id"], fields["post_id"], fields["timestamp"] = user, post, timestamp
     if cells.get("type") in _TYPES:
         fields["type"] = cells["type"]
     return fields
@@ -182,6 +215,18 @@ def _vote(value: Any) -> int:
     if _WHOLE_VOTE.fullmatch(text):
         return int(float(text))
     raise InvalidEvent(f"value: {reprlib.repr(value)} is none of 1, -1, 0, up and down")
+
+
+def _kind(value: Any) -> tuple[str, bool]:
+    if value in _NULLS:
+        raise InvalidEvent("kind is missing")
+    text = _BETWEEN_WORDS.sub("", str(value).lower())
+    if text in _KINDS:
+        return _KINDS[text]
+    remedy = "; votes go in the file of --votes" * (text == "vote" or bool(_VOTES.get(text)))
+    raise InvalidEvent(
+        f"kind: {reprlib.repr(value)} is none of click, comment, save, share and less{remedy}"
+    )
 
 
 def _flag(cells: Fields, name: str) -> bool:

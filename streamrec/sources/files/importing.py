@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 
-from streamrec.events.kinds import Event, Post, Vote, is_too_old
+from streamrec.events.kinds import Action, Event, Post, is_too_old
 from streamrec.sources.files.exports import as_of
 
 BATCH_EVENTS = 4_000
@@ -19,11 +19,13 @@ class Tally:
     too_old: int = 0
     posts: int = 0
     live_posts: int = 0
+    names_posts: bool | None = None
+    """Whether any action is on one of the imported posts. None if the file has no actions."""
 
 
 @dataclass
 class Importer:
-    """Writes in batches, posts before their votes."""
+    """Writes in batches, posts before the actions on them."""
 
     write: Callable[[list[Event]], None]
     history_start: float
@@ -32,8 +34,6 @@ class Importer:
     """Of the export. Rows are raised to it after their own times have told which are too old."""
 
     _post_ids: set[str] = field(default_factory=set)
-    _votes_seen: bool = False
-    _vote_matched: bool = False
 
     def send(self, events: Iterable[Event]) -> Tally:
         """Return once every event that is young enough has been written."""
@@ -43,10 +43,9 @@ class Importer:
                 self.write([as_of(e, self.version) for e in kept] if self.version else kept)
         return tally
 
-    def ids_disagree(self) -> bool:
-        """Whether no vote named any of the posts. Judged only where their ids fit in memory."""
-        judged = self._votes_seen and 0 < len(self._post_ids) < _REMEMBERED_POSTS
-        return judged and not self._vote_matched
+    def ids_disagree(self, tally: Tally) -> bool:
+        """Whether a file's actions named none of the posts. Judged only if their ids all fit."""
+        return tally.names_posts is False and 0 < len(self._post_ids) < _REMEMBERED_POSTS
 
     def _sift(self, batch: list[Event], tally: Tally) -> list[Event]:
         kept = [event for event in batch if not is_too_old(event, self.history_start)]
@@ -57,6 +56,6 @@ class Importer:
         tally.live_posts += sum(post.created_at > self.live_start for post in posts)
         if len(self._post_ids) < _REMEMBERED_POSTS:
             self._post_ids.update(post.post_id for post in posts)
-        if not self._vote_matched and (voted := {e.post_id for e in batch if type(e) is Vote}):
-            self._votes_seen, self._vote_matched = True, not voted.isdisjoint(self._post_ids)
+        if not tally.names_posts and (named := {e.post_id for e in batch if isinstance(e, Action)}):
+            tally.names_posts = not named.isdisjoint(self._post_ids)
         return kept

@@ -1,4 +1,4 @@
-"""Valid events from a file of posts or votes, in constant memory."""
+"""Valid events from a file of posts, votes or interactions, in constant memory."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -8,7 +8,7 @@ from itertools import chain, islice
 from streamrec.errors import InvalidEvent, SourceError
 from streamrec.events.kinds import NO_TIME, Event
 from streamrec.events.validation import parse_event
-from streamrec.sources.files.fields import Reading, post_fields, vote_fields
+from streamrec.sources.files.fields import Reading, interaction_fields, post_fields, vote_fields
 from streamrec.sources.files.json_lines import read_json_lines
 from streamrec.sources.files.lines import File, Lines, read_lines
 from streamrec.sources.files.rows import Rows
@@ -16,6 +16,8 @@ from streamrec.sources.files.tables import read_table
 
 HEAD_LINES = 30
 """How far down a header is looked for."""
+
+_TO_FIELDS = {"posts": post_fields, "votes": vote_fields, "interactions": interaction_fields}
 
 
 @dataclass
@@ -35,7 +37,7 @@ class EventFile:
 
     def __iter__(self) -> Iterator[Event]:
         topic, reading, now = self.topic, self.reading, time.time()
-        to_fields = vote_fields if topic == "votes" else post_fields
+        to_fields = _TO_FIELDS[topic]
         for number, layout, cells in self._rows(read_lines(self.file, reading.encoding)):
             self.line = number
             if layout is None or isinstance(cells, str):

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from msgspec import structs
 
-from streamrec.events.kinds import NO_TIME, Event, Post, Vote
+from streamrec.events.kinds import NO_TIME, Action, Event, Post
 from streamrec.events.validation import MAX_SKEW_SECONDS
 from streamrec.sources.files.reader import EventFile
 
 HEADROOM_SECONDS = 3_600
-"""Left free after a file that is imported alone, as the other file may end later."""
+"""Left free after a file that is imported alone, as another file may end later."""
 
 
 def latest_time(event: Event) -> float:
@@ -24,12 +24,12 @@ def latest_time(event: Event) -> float:
 
 
 def shift(event: Event, offset_seconds: float) -> Event:
-    """The event at another time. A vote with no time keeps none."""
+    """The event at another time. An action with no time keeps none."""
     if isinstance(event, Post):
         updated_at = event.updated_at and event.updated_at + offset_seconds
         created_at = event.created_at + offset_seconds
         return structs.replace(event, created_at=created_at, updated_at=updated_at)
-    if isinstance(event, Vote) and event.timestamp == NO_TIME:
+    if isinstance(event, Action) and event.timestamp == NO_TIME:
         return event
     return structs.replace(event, timestamp=event.timestamp + offset_seconds)
 
