@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 from streamrec.errors import InvalidArgument
 from streamrec.events.kinds import DAY_SECONDS
 
-STRATEGIES = ("blend", "hot", "keywords", "voters", "attributes")
+STRATEGIES = ("blend", "hot", "lemmy_hot", "keywords", "voters", "attributes")
 MAX_FEED_DEPTH = 1_000
 
 _CHOICES = {

@@ -104,7 +104,7 @@ class Ranker:
 
     def favourites(self, strategy: str) -> dict[str, Favourite]:
         """The main communities of the user who was ranked last."""
-        return favourites(self._request, with_bonuses=strategy != "hot")
+        return favourites(self._request, with_bonuses=strategy not in ("hot", "lemmy_hot"))
 
     def public(self, rows: Array, now: float) -> Array:
         """Those of these posts that are live and that anyone may see."""

@@ -1,7 +1,9 @@
 """The live posts in one order of merit, overall and within each tag and author."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import cached_property
+from operator import neg
 
 import numpy as np
 
@@ -64,7 +66,8 @@ class Shortlist:
 
     def finish(self) -> None:
         """Sort and index the posts, once all are weighed."""
-        tables, self.rows = self._site.tables, self.rows[np.argsort(-self._merits)]
+        tables, order = self._site.tables, np.argsort(-self._merits)
+        self.rows, self._merits = self.rows[order], self._merits[order]
         self.crowds = np.stack([tables.posts[f][self.rows] for f in ("community", "author")], 1)
         """Each post's community and author, in the list's order."""
         self.first_author = len(tables.tags)
@@ -96,6 +99,10 @@ class Shortlist:
         places = np.flatnonzero(np.isin(links, ordered[1:][ordered[1:] == ordered[:-1]]))
         places = places[np.argsort(links[places], kind="stable")]
         return links[places], self.rows[places]
+
+    def above(self, merit: float) -> Array:
+        """The posts that had more than this merit when the list was made."""
+        return self.rows[: bisect_left(self._merits, -merit, key=neg)]
 
     def of_key(self, key: int) -> Array:
         """The posts of one tag or author, best first."""

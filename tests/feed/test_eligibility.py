@@ -76,7 +76,7 @@ def check(paths, model, draw):
     for user in [*USERS, None]:
         for options in ({}, random_options(draw, ids), random_options(draw, ids)):
             expected = model.feed(user, options)
-            items = paths.library.feed(user, 100, draw.choice(STRATEGIES[:3]), **options)
+            items = paths.library.feed(user, 100, draw.choice(STRATEGIES[:4]), **options)
             assert {item.post_id for item in items} == expected, (user, options)
             if not options:  # a liked post may have a word that was muted since
                 stored = model.latest("preferences").get(user, {}) | {"muted_words": []}

@@ -1,5 +1,6 @@
 """The contract that every strategy keeps, and what sets each apart."""
 
+import math
 import random
 
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from streamrec import InvalidArgument, Post, Seen, Vote
 from streamrec.ranking.hot import hot
 from streamrec.settings import STRATEGIES
-from tests.sites import DAY, HOUR
+from tests.sites import DAY, HOUR, Site
 
 every_strategy = pytest.mark.parametrize("strategy", STRATEGIES)
 TITLES = {
@@ -189,6 +190,45 @@ def test_under_hot_handicaps_are_exact(site):
         == [i["post_id"] for i in site.fcall("u", 300)["items"]]
     )
     assert [item.score for item in feed] == pytest.approx([scores[i] for i in best], abs=1e-9)
+
+
+@pytest.mark.parametrize("user", ["new", "voter", None])
+def test_lemmy_hot_follows_its_formula_and_ends_with_the_newest_of_the_old(redis_server, user):
+    site, draw = Site(redis_server.url, live_days=14), random.Random(0)
+    posts = {f"p{i}": (draw.randrange(-3, 30), draw.random() * 300) for i in range(700)}
+    site.send(*(Post(id_, "T", site.now - hours * HOUR) for id_, (_, hours) in posts.items()))
+    site.send(
+        Vote("voter", "gone", 1, site.now),
+        *(
+            Vote(f"v{i}", id_, 1 if net > 0 else -1, site.now)
+            for id_, (net, _) in posts.items()
+            for i in range(abs(net))
+        ),
+    )
+
+    def rank(post_id):
+        net, hours = posts[post_id]
+        return math.log10(max(2, net + 2)) / (hours + 2) ** 1.8 * (hours < 168), -hours
+
+    with site.recommender:
+        for limit in (1, 10, 500):
+            assert site.ids(user, limit, "lemmy_hot") == sorted(posts, key=rank)[::-1][:limit]
+
+
+def test_under_lemmy_hot_a_post_overtakes_a_crowd_as_time_passes(site):
+    site.send(*(Post(f"p{i}", "T", site.now) for i in range(2_000)))
+    site.post("voted", hours_old=2 * 2 ** (1 / 1.8) - 2 + 0.5 / HOUR, votes=2)
+    assert site.ids("u", 1, "lemmy_hot") != ["voted"]
+    site.now += 2
+    assert site.ids("u", 1, "lemmy_hot") == ["voted"]
+
+
+@pytest.mark.parametrize(("hours", "first"), [(4.9, "newer"), (5.1, "older")])
+def test_under_lemmy_hot_a_handicap_ages_a_post_with_no_votes_by_its_hours(site, hours, first):
+    site.post("newer", hours_old=1, community="a")
+    site.post("older", hours_old=6, community="b")
+    site.prefer("u", handicaps={"a": hours})
+    assert site.ids("u", 1, "lemmy_hot") == [first]
 
 
 @every_strategy

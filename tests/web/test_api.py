@@ -42,7 +42,7 @@ def api(tmp_path_factory):
 
 
 def test_feeds_hot_lists_similar_posts_scores_and_clusters(api):
-    for strategy in ("blend", "hot", "keywords", "voters", "attributes"):
+    for strategy in ("blend", "hot", "lemmy_hot", "keywords", "voters", "attributes"):
         items = api.get("/users/u%2F1/feed", params={"strategy": strategy}).json()["items"]
         assert len({item["post_id"] for item in items} - {"a/0"}) == len(items) == 15
     assert api.get("/hot?limit=1").json()["items"][0]["post_id"] == "a/0"
