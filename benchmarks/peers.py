@@ -56,10 +56,10 @@ class Peers:
     def __init__(self, timeline):
         rows = {post.post_id: row for row, post in enumerate(timeline.posts)}
         self.created = np.array([post.created_at for post in timeline.posts])
-        self.posts = np.array([rows[vote.post_id] for vote in timeline.votes])
-        self.times = np.array([vote.timestamp for vote in timeline.votes])
-        self.values = np.array([vote.value for vote in timeline.votes])
-        names = [vote.user_id for vote in timeline.votes] + [
+        self.posts = np.array([rows[vote.post_id] for vote in timeline.actions])
+        self.times = np.array([vote.timestamp for vote in timeline.actions])
+        self.values = np.array([vote.value for vote in timeline.actions])
+        names = [vote.user_id for vote in timeline.actions] + [
             post.author or "" for post in timeline.posts
         ]
         self.users, self.authors = np.split(
@@ -102,7 +102,7 @@ class Peers:
 def main(folder):
     timeline = read_timeline(folder)
     asked, peers = timeline.held_out(REQUESTS), Peers(timeline)
-    earlier = timeline._replace(votes=timeline.votes[: min(asked)]).held_out(TUNING_REQUESTS)
+    earlier = timeline._replace(actions=timeline.actions[: min(asked)]).held_out(TUNING_REQUESTS)
     predictions = list(predict(timeline, asked, Setup(["blend", "hot"])))
     ours = {
         name: [gain(each.feeds[name], each.post_id) for each in predictions]

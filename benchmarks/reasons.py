@@ -31,7 +31,7 @@ def count_reasons(timeline):
                 recommender.maintain()
                 pending = []
             for i, subscribed in enumerate([[], {*voted_in[user]} - {None}] if is_asked else []):
-                version = now - 1 + (2 * place + i) / (2 * len(timeline.votes))  # always later
+                version = now - 1 + (2 * place + i) / (2 * len(timeline.actions))  # always later
                 recommender.ingest([Preferences(user, version, {}, sorted(subscribed))])
                 counts[i].update(item.reason_code for item in recommender.feed(user, 10))
             pending.append(vote)

@@ -41,7 +41,9 @@ def replay(**ndcg_by_feed):
         "evaluated_at": 1_700_000_000,
         "posts": 2_000,
         "votes": 30_000,
+        "interactions": 0,
         "requests": 1_500,
+        "downvoted": {"requests": 0, "feeds": {}},
         "groups": {
             "all": {"requests": 1_500, "feeds": feeds},
             "new users": {"requests": 3, "feeds": {}},
@@ -64,6 +66,21 @@ def test_a_replay_lists_the_best_feed_first_and_explains_an_empty_group():
     assert "Too few requests to score: 3." in page.texts
     assert "2023-11-14 22:13 UTC" in page.source
     assert page.tags.count("svg") == 1
+
+
+def test_the_downvote_figure_is_best_where_it_is_lowest():
+    feeds = {
+        name: {"ratio": {"value": ratio, "margin": 0.05}, "ndcg": {"value": 0.2, "margin": 0.01}}
+        for name, ratio in {"hot": 0.9, "blend": 0.7}.items()
+    }
+    plain = replay(hot=0.2, blend=0.4)
+    page = Page(plain | {"interactions": 4_000, "downvoted": {"requests": 200, "feeds": feeds}})
+    table = page.texts[page.texts.index("over liked") + 2 :]
+    assert table[:4] == ["blend", "0.700 ± 0.050", "0.200 ± 0.010", "hot"]
+    assert "0.700 ± 0.050" in page.strong
+    assert "0.900 ± 0.050" not in page.strong
+    assert "30,000 votes and 4,000 interactions" in page.source
+    assert "Downvoted" not in Page(plain).texts
 
 
 def test_the_paper_has_three_tables_and_the_q_figure(paper):

@@ -93,15 +93,15 @@ def test_no_cluster_of_real_titles_holds_over_a_tenth(real_data):
 
 def test_later_votes_cannot_change_an_earlier_prediction():
     timeline = Timeline.of(EVENTS)
-    cut = len(timeline.votes) * 9 // 10
+    cut = len(timeline.actions) * 9 // 10
     later = [
-        Vote(vote.user_id, timeline.votes[cut - 1 - i % 5].post_id, -vote.value, vote.timestamp)
-        for i, vote in enumerate(timeline.votes[cut:])
+        Vote(vote.user_id, timeline.actions[cut - 1 - i % 5].post_id, -vote.value, vote.timestamp)
+        for i, vote in enumerate(timeline.actions[cut:])
     ]
     asked = [*range(cut - 30, cut + 1), cut + 200]
     first, second = (
         [prediction.feeds for prediction in predict(line, asked, Setup())]
-        for line in (timeline, timeline._replace(votes=timeline.votes[:cut] + later))
+        for line in (timeline, timeline._replace(actions=timeline.actions[:cut] + later))
     )
     assert first[:-1] == second[:-1]
     assert first[-1]["blend"] != second[-1]["blend"]
@@ -109,7 +109,7 @@ def test_later_votes_cannot_change_an_earlier_prediction():
 
 def test_weights_learned_by_two_workers_rank_like_the_librarys(stack, site):
     timeline = Timeline.of(SimulatedSite(2).history(NOW - 3 * DAY, NOW))
-    past = timeline.posts + timeline.votes[: len(timeline.votes) * 4 // 5]
+    past = timeline.posts + timeline.actions[: len(timeline.actions) * 4 // 5]
     stack.start_workers(2)
     eventually(lambda: stack.members() == 2)
     stack.send(*msgspec.to_builtins(past))
@@ -165,5 +165,5 @@ def test_the_replay_breaks_ties_as_the_store_does(site, step):
     site.send(*events[::step])
     timeline = Timeline.of(events[::step])
     assert [post.title for post in timeline.posts] == [site.fcall("c")["items"][0]["title"]]
-    assert sorted((vote.user_id, vote.value) for vote in timeline.votes) == [("a", -1), ("b", 0)]
+    assert sorted((vote.user_id, vote.value) for vote in timeline.actions) == [("a", -1), ("b", 0)]
     assert site.net("p") == -1

@@ -1,12 +1,13 @@
 """The time-ordered replay: predict first, learn after, through the workers' own pipeline."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from streamrec.evaluation.replay.baselines import Baselines
-from streamrec.evaluation.replay.scores import TOP, Prediction, summarise
-from streamrec.evaluation.replay.timeline import Timeline
-from streamrec.events.kinds import DAY_SECONDS, Event
+from streamrec.evaluation.replay.scores import TOP, Prediction, summarise, summarise_downvoted
+from streamrec.evaluation.replay.timeline import Timeline, liking
+from streamrec.events.kinds import DAY_SECONDS, Event, Vote
 from streamrec.pipeline.expire import expire
 from streamrec.pipeline.ingest import ingest
 from streamrec.pipeline.jobs import Pipeline
@@ -15,7 +16,7 @@ from streamrec.store import Store
 
 REQUESTS = 3_000
 _BATCH = 500
-_WARM_UP_VOTES = 100_000  # the models forget what is older, so refits before that are skipped
+_WARM_UP_ACTIONS = 100_000  # the models forget what is older, so refits before that are skipped
 _NEW_POST_SECONDS = 3_600
 
 
@@ -53,13 +54,13 @@ class _Product:
 
 
 def predict(timeline: Timeline, asked: Collection[int], setup: Setup) -> Iterator[Prediction]:
-    """Every feed's top posts just before each of the asked votes."""
+    """Every feed's top posts just before each of the asked actions."""
     product, baselines = _Product(setup), Baselines(timeline.posts, setup.windows.live_seconds)
     created = {post.post_id: post.created_at for post in timeline.posts}
-    learns_from = min(asked) - _WARM_UP_VOTES
+    learns_from = min(asked) - _WARM_UP_ACTIONS
     with product.store:
-        for place, posts, vote in timeline.steps():
-            user, now, learns = vote.user_id, vote.timestamp, place >= learns_from
+        for place, posts, action in timeline.steps():
+            user, now, learns = action.user_id, action.timestamp, place >= learns_from
             product.now = now
             product.events += posts
             for post in posts:
@@ -69,23 +70,28 @@ def predict(timeline: Timeline, asked: Collection[int], setup: Setup) -> Iterato
             if place in asked:
                 groups = ["all"]
                 groups += ["new users"] * (baselines.history_size(user) < 3)
-                groups += ["new posts"] * (now - created[vote.post_id] < _NEW_POST_SECONDS)
+                groups += ["new posts"] * (now - created[action.post_id] < _NEW_POST_SECONDS)
+                groups = groups if liking(action) > 0 else ["downvoted"]
                 feeds = product.feeds(user) | baselines.feeds(user, now, TOP)
-                yield Prediction(vote.post_id, groups, baselines.live_rows(now), feeds)
-            product.events.append(vote)
-            baselines.add_vote(vote)
+                yield Prediction(action.post_id, groups, baselines.live_rows(now), feeds)
+            product.events.append(action)
+            baselines.add_action(action)
 
 
 def evaluate_replay(timeline: Timeline, setup: Setup, requests: int = REQUESTS) -> dict[str, Any]:
-    """Measure each strategy and simple feed on held-out upvotes."""
-    predictions = list(predict(timeline, timeline.held_out(requests), setup))
+    """Measure each strategy and simple feed on held-out actions."""
+    liked = timeline.held_out(requests)
+    members = defaultdict[str, list[Prediction]](list)
+    for each in predict(timeline, liked | timeline.held_out_downvotes(requests // 2), setup):
+        for group in each.groups:
+            members[group].append(each)
+    votes = sum(isinstance(action, Vote) for action in timeline.actions)
     return {
         "protocol": "replay",
         "posts": len(timeline.posts),
-        "votes": len(timeline.votes),
-        "requests": len(predictions),
-        "groups": {
-            group: summarise([each for each in predictions if group in each.groups])
-            for group in ("all", "new users", "new posts")
-        },
+        "votes": votes,
+        "interactions": len(timeline.actions) - votes,
+        "requests": len(liked),
+        "groups": {group: summarise(members[group]) for group in ("all", "new users", "new posts")},
+        "downvoted": summarise_downvoted(members["downvoted"], members["all"]),
     }

@@ -1,6 +1,6 @@
 """An evaluation's result as one HTML page that loads nothing and runs no script."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from html import escape
 from importlib.resources import files
@@ -8,13 +8,18 @@ from string import Template
 from typing import Any
 
 from streamrec.evaluation.paper import tables
-from streamrec.evaluation.replay.scores import METRICS
+from streamrec.evaluation.replay.scores import DOWNVOTED_METRICS, METRICS, actions_text
 from streamrec.evaluation.report.plots import feed_scores, q_scores
 
 _REPLAY_NOTE = (
-    "Votes are replayed in time order, and each request asks whether a feed had the post that the "
-    "user upvoted next among its first 10. Margins are 95% intervals. The highest value of each "
-    "metric is in blue; a lead smaller than the margins may be chance."
+    "Actions are replayed in time order, and each request asks whether a feed had the post that "
+    "the user liked next among its first 10: by an upvote, click, comment, save or share. Margins "
+    "are 95% intervals. The best value of each metric is in blue; a lead smaller than the margins "
+    "may be chance."
+)
+_DOWNVOTED_NOTE = (
+    "requests made just before a downvote. Lower is better: at 1, a feed shows the posts that "
+    "users go on to downvote as high as those that they like."
 )
 
 
@@ -30,12 +35,16 @@ def _replay(result: dict[str, Any]) -> Iterator[str]:
     yield _text("h2", "Replay")
     yield _text(
         "p",
-        f"{result['requests']:,} requests from {result['votes']:,} votes on "
+        f"{result['requests']:,} requests from {actions_text(result)} on "
         f"{result['posts']:,} posts, evaluated {when:%Y-%m-%d %H:%M} UTC.",
     )
     yield _text("p", _REPLAY_NOTE)
     for name, group in result["groups"].items():
         yield _section(name.capitalize(), *_group(group))
+    if feeds := result["downvoted"]["feeds"]:
+        note = _text("p", f"{result['downvoted']['requests']:,} {_DOWNVOTED_NOTE}")
+        feeds = dict(sorted(feeds.items(), key=lambda feed: feed[1]["ratio"]["value"]))
+        yield _section("Downvoted", note, _feed_table(feeds, DOWNVOTED_METRICS, min))
 
 
 def _group(group: dict[str, Any]) -> Iterator[str]:
@@ -43,7 +52,15 @@ def _group(group: dict[str, Any]) -> Iterator[str]:
         yield _text("p", f"Too few requests to score: {group['requests']:,}.")
         return
     feeds = dict(sorted(group["feeds"].items(), key=lambda feed: -feed[1]["ndcg"]["value"]))
-    best = {metric: max(feed[metric]["value"] for feed in feeds.values()) for metric in METRICS}
+    yield _text("p", f"{group['requests']:,} requests.")
+    yield _figure(feed_scores(feeds), "Each feed's scores, as in the table below")
+    yield _feed_table(feeds, METRICS, max)
+
+
+def _feed_table(
+    feeds: dict[str, Any], metrics: dict[str, str], best_of: Callable[[Iterable[float]], float]
+) -> str:
+    best = {metric: best_of(feed[metric]["value"] for feed in feeds.values()) for metric in metrics}
     rows = [
         _text("th", name)
         + "".join(
@@ -51,13 +68,11 @@ def _group(group: dict[str, Any]) -> Iterator[str]:
                 f"{feed[metric]['value']:.3f} ± {feed[metric]['margin']:.3f}",
                 strong=feed[metric]["value"] == best[metric],
             )
-            for metric in METRICS
+            for metric in metrics
         )
         for name, feed in feeds.items()
     ]
-    yield _text("p", f"{group['requests']:,} requests.")
-    yield _figure(feed_scores(feeds), "Each feed's scores, as in the table below")
-    yield _table([_headings(["Feed", *METRICS.values()])], rows)
+    return _table([_headings(["Feed", *metrics.values()])], rows)
 
 
 def _paper(result: dict[str, Any]) -> Iterator[str]:
