@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from streamrec.errors import InvalidEvent
-from streamrec.events.kinds import Event, Post, PostDeleted, Vote
+from streamrec.events.kinds import Event, Interaction, Post, PostDeleted, Vote
 
 CHANGE_TIMES = {
     f"__{clock}ts_{unit}": per_second
@@ -57,6 +57,9 @@ def as_removal(
     if kind is Vote:
         removal = {"type": "vote", "user_id": fields.get("user_id"), "value": 0}
         names = ["timestamp"]
+    elif kind is Interaction:
+        removal = {name: fields.get(name) for name in ("user_id", "kind")}
+        removal, names = removal | {"type": "interaction", "undone": True}, ["timestamp"]
     elif kind in (Post, PostDeleted):
         removal = {"type": "post_deleted"}
         names = ["created_at", "updated_at", "timestamp"]
@@ -66,7 +69,9 @@ def as_removal(
             "filter such records out, and send empty preferences to clear a user's"
         )
     times = [_number(name, to_seconds(name, fields[name])) for name in names if fields.get(name)]
-    if (name := next(filter(fields.get, CHANGE_TIMES), None)) and not (kind is Vote and any(times)):
+    if (name := next(filter(fields.get, CHANGE_TIMES), None)) and not (
+        kind in (Vote, Interaction) and any(times)
+    ):
         times.append(_number(name, fields[name]) / CHANGE_TIMES[name])
     if not any(times):
         raise InvalidEvent(UNDATED)

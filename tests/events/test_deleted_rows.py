@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from streamrec import Post, PostDeleted, Vote
+from streamrec import Interaction, Post, PostDeleted, Vote
 from streamrec.events import validation
 from streamrec.events.validation import decode_message, validate
 
@@ -96,3 +96,8 @@ def test_the_vote_and_the_post_are_gone_in_either_order(site):
     assert (site.net("p"), site.ids("reader")) == (0, ["p"])
     site.send(post | DELETED, post)
     assert site.ids("reader") == []
+
+
+def test_a_deleted_interaction_is_undone():
+    row = b'{"user_id": 1, "post_id": 2, "kind": "save", "timestamp": 5, "__deleted": "true"}'
+    assert decode_message(row, "interactions", 9) == ([Interaction("1", "2", "save", 5, True)], [])

@@ -22,7 +22,7 @@ LOGITS_PER_POINT = 1.5
 """Puts log odds on the scale of hot scores, so that handicaps feel alike under every strategy."""
 
 _LEAST_DEPTH = 100
-_DOWNVOTE_COST = 10.0  # in likes
+_DOWNVOTE_COST = 8.0  # in likes
 
 
 class Blend(Strategy):
