@@ -22,6 +22,7 @@ _RECENT_UPVOTES = 300
 _FLAT_RANKS = 5.0
 _POOL = 40_000  # samples come from the latest upvotes, the newer the likelier
 _SLICE_ACTIONS, _SLICE_SAMPLES = 10_000, 100  # either takes about 10 ms
+_DEBUTS_PER_SAMPLE = 0.25  # or a rush of new accounts would set everyone's weights
 _MOST_HIDDEN = 2_000
 _TRUSTED_HALF_LIVES = 25  # further back, rounding drowns what is left of a trend
 _CURSOR = np.dtype([(name, "i8") for name in ("first", "end", "upvotes", "met")], align=True)
@@ -75,7 +76,7 @@ def draw_samples(
 ) -> Samples:
     """Up to `count` upvotes with their rivals. It calls `pause` between short slices of work."""
     random, tables = np.random.default_rng(seed), past.tables
-    line, upvotes = _plan(past, worths, count, random), int(tables.totals["ups"][0])
+    (line, kept), upvotes = _plan(past, worths, count, random), int(tables.totals["ups"][0])
     for records in (tables.authors, tables.tags):
         records["posts"] = records["ups"] = 0
     tables.totals["posts"] = tables.totals["ups"] = 0
@@ -92,11 +93,18 @@ def draw_samples(
         taken += new
         pause()
     is_like = line.actions["value"][line.order[line.sampled]] > 0
-    return Samples(signals[is_like], offsets[is_like], max(upvotes, 1), signals[~is_like, 0])
+    return Samples(
+        signals[is_like], offsets[is_like], max(int(upvotes * kept), 1), signals[~is_like, 0]
+    )
 
 
-def _plan(past: Slice, worths: Array, count: int, random: np.random.Generator) -> _Timeline:
-    """The replay's order, and its samples: users' first actions on others' live posts."""
+def _plan(
+    past: Slice, worths: Array, count: int, random: np.random.Generator
+) -> tuple[_Timeline, float]:
+    """The replay's order, and its samples: users' first actions on others' live posts.
+
+    Also the share of those drawn that it has kept.
+    """
     posts, actions = past.tables.posts, past.actions
     held = np.flatnonzero(posts["created"][actions["row"]])
     by_time = held[np.argsort(actions["time"][held], kind="stable")]
@@ -113,7 +121,10 @@ def _plan(past: Slice, worths: Array, count: int, random: np.random.Generator) -
     usable &= actions["time"] - ages > past.tables.totals["counts_after"][0]
     pool = np.flatnonzero(usable[order])[::-1][:_POOL]
     odds = 1 / (np.arange(len(pool)) + count / 2)
-    sampled = np.sort(pool[np.argsort(random.exponential(size=len(pool)) / odds)[:count]])
+    drawn = pool[np.argsort(random.exponential(size=len(pool)) / odds)[:count]]
+    is_debut = np.diff(actions["user"], prepend=-1)[order[drawn]] != 0
+    is_kept = ~is_debut | (np.cumsum(is_debut) <= _DEBUTS_PER_SAMPLE * np.sum(~is_debut))
+    sampled = np.sort(drawn[is_kept])
 
     known = np.flatnonzero(posts["created"] > past.tables.totals["counts_after"][0])
     by_age = known[np.argsort(posts["created"][known], kind="stable")].astype(np.int32)
@@ -124,7 +135,7 @@ def _plan(past: Slice, worths: Array, count: int, random: np.random.Generator) -
         past.live_seconds, worths, actions, firsts, order, sampled, by_age, places,
         np.zeros(_RECENT_UPVOTES, np.int32), *np.zeros((2, len(posts)), np.int32),
         np.zeros(1 + RIVALS, np.int32), np.zeros(1, _CURSOR),
-    )  # type: ignore[call-arg]  # fmt: skip
+    ), len(sampled) / max(len(drawn), 1)  # type: ignore[call-arg]  # fmt: skip
 
 
 @inner_kernel

@@ -18,6 +18,8 @@ from tests.sites import DAY
 
 def test_the_public_names():
     assert streamrec.__all__ == [
+        "Community",
+        "Interaction",
         "InvalidArgument",
         "InvalidEvent",
         "LogError",
@@ -30,6 +32,8 @@ def test_the_public_names():
         "StoreError",
         "StoreUnavailable",
         "StreamrecError",
+        "Suspension",
+        "TasteReset",
         "UserErased",
         "Vote",
     ]

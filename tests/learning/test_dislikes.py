@@ -64,7 +64,8 @@ def test_a_private_post_is_no_rival_of_a_public_one(site):
     for number in range(60):
         site.now += 60
         site.post(f"private{number}", "What?", community="club", subscribers_only=True)
-        site.post(f"p{number}", "Rye", votes=3)
+        site.post(f"p{number}", "Rye")
+        site.vote(f"u{number % 20}", f"p{number}")
     past = site.recommender._pipeline._trainer._slice(1_000, site.now, lambda: None)
     samples = draw_samples(past, USUAL_WORTHS, 100, 0, lambda: None)
     assert np.isfinite(samples.offsets[:, 1:]).any()

@@ -11,9 +11,10 @@ def test_weights_go_by_name_and_a_new_signal_starts_at_its_own():
     learned = Weights(*(draw.normal(size=a.shape).astype(np.float32) for a in Weights.starting()))
     order = draw.permutation(len(SIGNALS))
     stored = {
-        name: array if name in ("bias", "outer") else array[order]
+        name: array[order] if len(array) == len(SIGNALS) else array
         for name, array in learned.arrays().items()
     }
+    stored["aversion"] = learned.aversion[[*order, -1]]
     assert all(map(np.array_equal, Weights.from_arrays(stored), learned))
 
     stored["signals"][order == 0] = "gone"  # so the first signal is new to this store

@@ -29,7 +29,7 @@ def batch(topic, *events):
 def test_agents_decode_off_the_loop_refresh_feeds_and_are_timed(site, monkeypatch, tmp_path):
     registry, threads, decode = CollectorRegistry(), set(), worker.decode
     monkeypatch.setattr(
-        worker, "decode", lambda *a: threads.add(threading.get_ident()) or decode(*a)
+        worker, "decode", lambda *a, **k: threads.add(threading.get_ident()) or decode(*a, **k)
     )
     monkeypatch.chdir(tmp_path / "redis")
     files = {*tmp_path.rglob("*")}

@@ -160,7 +160,8 @@ def test_counts_are_right_after_a_failover_that_loses_writes(
         eventually(lambda s=sentinel: s.client.sentinel_master("Feeds")["num-other-sentinels"] == 2)
 
     def offsets(server):
-        return sum(map(int, server.client.hvals(f"{prefix}:offsets")))
+        stored = server.client.hgetall(f"{prefix}:offsets").items()
+        return sum(int(offset) for name, offset in stored if ".facts:" not in name)
 
     now, sent, enough = time.time(), [], threading.Event()
     events = random_events(1, now, users=2_000)
