@@ -10,7 +10,7 @@ demo: install
 
 test: install .venv/with-test examples/node_modules
 	scripts/need java mvn chromium openssl docker-compose kustomize promtool redis-server-8 valkey-server-9
-	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/with-test
 	$(BIN)/ruff check

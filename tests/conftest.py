@@ -9,6 +9,13 @@ from tests.servers import ROOT, STREAMREC, KafkaServer, RedisServer
 from tests.sites import Site
 from tests.stack import Stack
 
+WAITING = (
+    "faults.py",
+    "test_facts.py",
+    "test_stream.py",
+    "test_deployment.py",
+    "test_operation.py",
+)
 QUICK_TO_FORGET = """
 log.retention.check.interval.ms=1000
 log.initial.task.delay.ms=0
@@ -19,6 +26,11 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """The long files that mostly wait go first, so that the others fill their time."""
+    items.sort(key=lambda item: not any(part in item.nodeid for part in WAITING))
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from streamrec.cli.files import add_file_arguments, event_files, warn
 from streamrec.errors import InvalidArgument
 from streamrec.events.kinds import DAY_SECONDS
+from streamrec.pipeline.receipts import count_outcomes
 from streamrec.settings import Settings, Windows
 from streamrec.sources.files.exports import shifted_version
 from streamrec.sources.files.importing import Importer, Tally
@@ -54,6 +55,8 @@ def run(options: Namespace, settings: Settings) -> int:
             version = shifted_version(inlet.store, version, offset, now)
         starts = now - windows.history_seconds, now - windows.live_seconds
         importer = Importer(inlet.write, *starts, version)
+        if needs_store:
+            importer.count_erased = lambda events: count_outcomes(inlet.store, events).erased
         accepted = 0
         for source in sources:
             tally = importer.send(shifted(source, offset, now) if offset else source)
@@ -106,6 +109,8 @@ def _summary(source: EventFile, tally: Tally) -> str:
         f"{source.topic}: {tally.accepted:,} accepted, {source.rejected:,} rejected, "
         f"{tally.too_old:,} too old for the history window"
     )
+    if tally.erased:
+        summary += f", {tally.erased:,} from before their user's erasure"
     if source.skipped:
         summary += f", {source.skipped:,} skipped as nobody's {_row_name(source)}"
     if source.untimed:

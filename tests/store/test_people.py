@@ -132,3 +132,12 @@ def test_a_sender_is_told_of_unknown_fields_and_of_events_that_an_erasure_refuse
     assert status.ignored_fields == {"ip": "vote", "muted_author": "preferences"}
     site.now += 2 * DAY
     assert read_status(site.recommender._store).ignored_fields == {}
+
+
+def test_an_import_does_not_count_an_erased_users_votes_as_accepted(site, command, tmp_path):
+    site.send(UserErased("gone", site.now))
+    rows = [f"{user},p,1,{site.now - 5}" for user in ("gone", "ada")]
+    (tmp_path / "votes.csv").write_text("\n".join(["user_id,post_id,value,timestamp", *rows]))
+    said = command("import", "--votes", "votes.csv", "--redis-url", site.url).stdout
+    assert "1 accepted" in said
+    assert "1 from before their user's erasure" in said

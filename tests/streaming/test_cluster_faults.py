@@ -3,7 +3,15 @@
 import pytest
 
 from tests.clusters import Cluster
-from tests.faults import CLUSTER_FAULTS, FAULTS, REDIS_OPTIONS, Trial
+from tests.faults import (
+    CLUSTER_FAULTS,
+    FAULTS,
+    REDIS_OPTIONS,
+    Trial,
+    kafka_restarts,
+    trainer_frozen_past_its_lease,
+    workers_join_and_leave,
+)
 from tests.stack import Stack
 
 
@@ -19,7 +27,11 @@ def trial(kafka, tmp_path_factory):
         cluster.kill()
 
 
-@pytest.mark.parametrize("fault", CLUSTER_FAULTS + FAULTS)
+# These are left to `python -m benchmarks.soak --cluster`.
+SLOW = (kafka_restarts, workers_join_and_leave, trainer_frozen_past_its_lease)
+
+
+@pytest.mark.parametrize("fault", CLUSTER_FAULTS + [f for f in FAULTS if f not in SLOW])
 def test_nothing_is_lost(trial, fault):
     assert trial.run(fault) == 0
     trial.stack.redis_server.settle()

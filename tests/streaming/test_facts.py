@@ -45,6 +45,11 @@ def alter(stack, topic, **settings):
     stack.admin.incremental_alter_configs([resource])[resource].result()
 
 
+def compact_at_once(stack):
+    for topic in ("facts", "recommendations"):
+        alter(stack, topic, segment_ms=1_000, max_compaction_lag_ms=1_000, delete_retention_ms=500)
+
+
 def topics_with(stack, text):
     def holds(record):
         return text.encode() in (record.key() or b"") + (record.value() or b"")
@@ -65,8 +70,7 @@ def muted(stack, user):
 
 def test_an_erased_id_leaves_every_topic_though_all_fall_idle_and_others_preferences_stay(stack):
     (worker,) = stack.start_workers()
-    for topic in ("facts", "recommendations"):
-        alter(stack, topic, segment_ms=1_000, max_compaction_lag_ms=1_000, delete_retention_ms=500)
+    compact_at_once(stack)
     past = [
         post("mine", author=GONE),
         post("other"),
@@ -240,7 +244,7 @@ def test_a_new_cluster_takes_the_secret_although_a_shard_takes_no_writes(stack, 
 
 def test_rules_resets_and_muted_authors_outlast_their_events_but_not_an_erasure(stack):
     (worker,) = stack.start_workers()
-    alter(stack, "facts", segment_ms=1_000, max_compaction_lag_ms=1_000, delete_retention_ms=500)
+    compact_at_once(stack)
     community = {"type": "community", "community": "club", "timestamp": NOW - 10**8}
     stack.send(community | {"removed": True}, community | {"timestamp": 5})
     stack.send(

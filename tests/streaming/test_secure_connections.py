@@ -161,7 +161,7 @@ def test_counts_are_right_after_a_failover_that_loses_writes(
 
     def offsets(server):
         stored = server.client.hgetall(f"{prefix}:offsets").items()
-        return sum(int(offset) for name, offset in stored if ".facts:" not in name)
+        return sum(int(offset) for name, offset in stored if b".facts:" not in name)
 
     now, sent, enough = time.time(), [], threading.Event()
     events = random_events(1, now, users=2_000)

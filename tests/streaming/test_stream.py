@@ -346,3 +346,19 @@ def test_interactions_and_seen_posts_come_by_their_own_topic(stack):
     assert stack.redis.hlen(f"{stack.prefix}:net") == 0
     (letter,) = stack.read("dead-letters")
     assert "'wave'" in json.loads(letter.value())["reason"]
+
+
+def test_members_that_start_together_all_get_partitions(stack):
+    async def join(prefix):
+        settings = Settings(
+            kafka=stack.kafka.address, redis_url=stack.redis_server.url, prefix=prefix
+        )
+        with Store(settings) as store:
+            async with open_source(store, accept_gaps=False) as source:
+                return source.lane.consumer.assignment()
+
+    async def start(prefix):
+        return await asyncio.wait_for(asyncio.gather(*(join(prefix) for _ in range(4))), 60)
+
+    for round_ in range(4):
+        assert all(asyncio.run(start(f"{stack.prefix}-{round_}")))

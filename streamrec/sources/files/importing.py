@@ -17,6 +17,7 @@ class Tally:
 
     accepted: int = 0
     too_old: int = 0
+    erased: int = 0
     posts: int = 0
     live_posts: int = 0
     names_posts: bool | None = None
@@ -32,6 +33,8 @@ class Importer:
     live_start: float
     version: float | None = None
     """Of the export. Rows are raised to it after their own times have told which are too old."""
+    count_erased: Callable[[list[Event]], int] = lambda _: 0
+    """How many of some events an erasure refuses."""
 
     _post_ids: set[str] = field(default_factory=set)
 
@@ -41,6 +44,8 @@ class Importer:
         while batch := list(islice(remaining, BATCH_EVENTS)):
             if kept := self._sift(batch, tally):
                 self.write([as_of(e, self.version) for e in kept] if self.version else kept)
+                erased = self.count_erased(kept)
+                tally.accepted, tally.erased = tally.accepted - erased, tally.erased + erased
         return tally
 
     def ids_disagree(self, tally: Tally) -> bool:

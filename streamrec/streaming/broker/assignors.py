@@ -9,11 +9,13 @@ from aiokafka.coordinator.protocol import ConsumerProtocolMemberMetadata
 
 
 def assignors(site: Callable[[], str]) -> list[Any]:
-    """The workers of each store share all the partitions. Plain round robin is for 0.1.0's."""
+    """The workers of each store share all the partitions.
+
+    It keeps round robin's name, by which 0.1.0's workers join. There must be no second assignor:
+    aiokafka joins once for each, and members that start together then rebalance for ever.
+    """
 
     class ByStore(RoundRobinPartitionAssignor):  # type: ignore[misc]
-        name = "roundrobin-by-store"
-
         @classmethod
         def metadata(cls, topics: Iterable[str]) -> Any:
             return ConsumerProtocolMemberMetadata(cls.version, list(topics), site().encode())
@@ -27,4 +29,4 @@ def assignors(site: Callable[[], str]) -> list[Any]:
                 assigned.update(super().assign(cluster, workers))
             return assigned
 
-    return [ByStore, RoundRobinPartitionAssignor]
+    return [ByStore]
