@@ -21,7 +21,7 @@ def run(options: Namespace, settings: Settings) -> int:
         with Store(settings, reads_only=True, any_format=True) as store:
             status = read_status(store, needs_worker=store.is_fed_by_kafka())
     except NoStore as error:
-        status = Status([str(error)])
+        status = Status(problems=[str(error)])
     if options.json:
         print(msgspec.json.encode(status).decode())
         return int(bool(status.problems))

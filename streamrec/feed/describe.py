@@ -19,32 +19,33 @@ def describe_post(event: Post | PostDeleted, author_hash: bytes = b"") -> PostRe
     """A post's record. Pass the keyed hash of its author, if it has one."""
     if isinstance(event, PostDeleted):
         return PostRecord(*precedence(event))
-    host, link = canonical_link(event.url) if event.url else ("", "")
-    host = host if "." in host else ""  # a placeholder such as "self" is no link
+    link_host, link = canonical_link(event.url) if event.url else ("", "")
+    host = link_host if "." in link_host else ""  # a placeholder such as "self" is no link
     is_text = not host or (event.domain or "").startswith("self.")  # Reddit's link to themselves
     author = author_hash.hex()
     name = sha1(event.author.encode(), usedforsecurity=False).hexdigest() if event.author else ""
-    text = _link(f"text {author} {plain_text(event.title)}") if author and is_text else ""
+    text = short_hash(f"text {author} {plain_text(event.title)}") if author and is_text else ""
     terms = title_terms(event.title)
     return PostRecord(
         *precedence(event),
         created_at=event.created_at,
         community=event.community or "",
         subscribers_only=event.subscribers_only,
-        link=_link(f"url {link}" if host else f"id {event.post_id}"),
+        link=short_hash(f"url {link}" if host else f"id {event.post_id}"),
         title=event.title,
         domain=event.domain or host,
         url=event.url or "",
         wording=wording(event.title),
         terms=struct.pack(f"<{len(terms)}H", *terms).hex(),
-        traits=eligibility.traits(event),
+        traits=eligibility.traits(event, link_host),
         needs=eligibility.needs(event),
         byline=Byline(author, text, name[:NAME_LENGTH]),
         language=eligibility.language_tag(event.language),
     )
 
 
-def _link(identity: str) -> str:
+def short_hash(identity: str) -> str:
+    """What stands for a link, or a post, in records and cursors."""
     return blake2b(identity.encode(), digest_size=LINK_LENGTH // 2).hexdigest()
 
 

@@ -15,7 +15,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from streamrec.events.kinds import Community, Post, Preferences, Suspension
-from streamrec.feed.links import canonical_link
 from streamrec.feed.wording import muting
 
 ADULT, NEVER = "n", "x"
@@ -26,9 +25,9 @@ _LOWER = str.maketrans(string.ascii_uppercase + "_", string.ascii_lowercase + "-
 _HOST = re.compile(r"\s*(?:[a-z]+://)?(?:\*?\.)?(?:www\.)?([^/:\s]*)", re.ASCII)
 
 
-def traits(post: Post) -> tuple[str, ...]:
+def traits(post: Post, link_host: str) -> tuple[str, ...]:
     """What a user may refuse of a post: its `c`ommunity, `h`osts and labels (`t`)."""
-    hosts = {host_name(post.domain or ""), canonical_link(post.url)[0] if post.url else ""}
+    hosts = {host_name(post.domain or ""), link_host}
     tokens = {f"h{parent}" for host in hosts for parent in _with_parents(host)}
     tokens |= {f"t{label}" for label in post.labels}
     return (*([f"c{post.community}"] if post.community else []), *sorted(tokens))

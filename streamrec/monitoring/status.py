@@ -31,13 +31,9 @@ class Heartbeat(msgspec.Struct):
     """The share of the posts that it has loaded, while it does."""
 
 
-class ShardStatus(msgspec.Struct):
-    """One shard and its counts. On a cluster it has a slot, and a primary unless that is down."""
+class _Counts(msgspec.Struct, kw_only=True):
+    """What a shard counts, and so does the site."""
 
-    number: int
-    problem: str | None = None
-    slot: int | None = None
-    primary: str | None = None
     votes_applied: int = 0
     interactions_applied: int = 0
     posts_applied: int = 0
@@ -46,7 +42,17 @@ class ShardStatus(msgspec.Struct):
     live_posts: int = 0
     pending_votes: int = 0
     pending_dropped: int = 0
+    """Votes that gave way at `max_pending_votes`."""
     due_feeds: int = 0
+
+
+class ShardStatus(_Counts):
+    """One shard and its counts. On a cluster it has a slot, and a primary unless that is down."""
+
+    number: int
+    problem: str | None = None
+    slot: int | None = None
+    primary: str | None = None
 
 
 OWN_COUNTS = (
@@ -61,20 +67,10 @@ COMMON_COUNTS = ("posts_applied", "rejected", "live_posts")
 """The site's figure is the sum of the shards' own counts, and the highest of their common ones."""
 
 
-class Status(msgspec.Struct):
+class Status(_Counts, kw_only=True):
     """Counts are since the store was created. The site is healthy if there are no problems."""
 
     problems: list[str]
-    votes_applied: int = 0
-    interactions_applied: int = 0
-    posts_applied: int = 0
-    rejected: int = 0
-    feeds_published: int = 0
-    live_posts: int = 0
-    pending_votes: int = 0
-    pending_dropped: int = 0
-    """Votes that gave way at `max_pending_votes`."""
-    due_feeds: int = 0
     lag: int = 0
     model_age_seconds: dict[str, float] = {}
     workers: list[Heartbeat] = []

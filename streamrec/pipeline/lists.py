@@ -1,11 +1,9 @@
 """The lists that a site shows: feeds under a read's options, hot, and the caller's own posts."""
 
-from hashlib import blake2b
-
 import msgspec
 
 from streamrec.events.facts import sealed
-from streamrec.feed.describe import describe_preferences
+from streamrec.feed.describe import describe_preferences, short_hash
 from streamrec.feed.eligibility import ADULT
 from streamrec.feed.options import NO_OPTIONS, Options
 from streamrec.feed.paging import next_cursor, shown_links
@@ -13,7 +11,7 @@ from streamrec.feed.ranker import FeedItem
 from streamrec.pipeline.follow import Mirror
 from streamrec.ranking.reasons import CODES, WORDS, Reason
 from streamrec.ranking.request import Reader
-from streamrec.ranking.site.records import END, LINK_LENGTH, PreferencesRecord
+from streamrec.ranking.site.records import END, PreferencesRecord
 from streamrec.settings import MAX_FEED_DEPTH
 from streamrec.store import Store
 from streamrec.store.lookups import read_hot, read_records
@@ -80,7 +78,7 @@ def hot(
 
 
 def _mark(post_id: str) -> int:
-    return int.from_bytes(blake2b(post_id.encode(), digest_size=LINK_LENGTH // 2).digest())
+    return int(short_hash(post_id), 16)
 
 
 def _under(options: Options, reader: Reader, mirror: Mirror) -> Reader:

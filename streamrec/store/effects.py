@@ -1,6 +1,7 @@
 """What each kind of event hands to its effect in lua/kinds/, and on which shards."""
 
 import struct
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import blake2b
 from itertools import groupby, pairwise
@@ -190,30 +191,32 @@ def share_out(events: Sequence[Input], hashed: KeyedHash, shards: int) -> list[S
     others = [event for event in events if type(event) is not Vote]
     if unknown := set(map(type, others)) - _EFFECTS.keys() - {Interaction}:
         raise TypeError(f"the store has no effect for {unknown.pop().__name__}")
+    shares = [Share([], {}) for _ in range(shards)]
     for event in others:
         if type(event) is Interaction:
             letter, value = INTERACTIONS[event.kind]
             entry: Any = value * (not event.undone)
-            actions.setdefault(letter, []).append(
-                Vote(event.user_id, event.post_id, entry, event.timestamp)
-            )
-    others, shares = (
-        [e for e in others if type(e) is not Interaction],
-        [Share([], {}) for _ in range(shards)],
-    )
-    for letter, votes in actions.items():
-        parts: list[list[Vote]] = [votes] if shards == 1 else [[] for _ in shares]
-        for vote in votes if shards > 1 else ():
-            parts[shard_number(vote.user_id, shards)].append(vote)
-        for share, part in zip(shares, parts, strict=True):
-            share.actions.update({letter: part} if part else {})
-    for event in others:
+            vote = Vote(event.user_id, event.post_id, entry, event.timestamp)
+            actions.setdefault(letter, []).append(vote)
+            continue
         for user, own, elsewhere, cost in _EFFECTS[type(event)](hashed, event):
             home = None if user is None else shard_number(user, shards)
             for number, share in enumerate(shares):
                 if arguments := own if number == home else elsewhere:
                     share.effects.append((arguments, cost))
+    for letter, votes in actions.items():
+        for number, part in _by_shard(votes, shards).items():
+            shares[number].actions[letter] = part
     return shares
+
+
+def _by_shard(votes: list[Vote], shards: int) -> dict[int, list[Vote]]:
+    if shards == 1:
+        return {0: votes} if votes else {}
+    parts = defaultdict[int, list[Vote]](list)
+    for vote in votes:
+        parts[shard_number(vote.user_id, shards)].append(vote)
+    return parts
 
 
 def calls(
