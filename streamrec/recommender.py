@@ -44,7 +44,11 @@ class Recommender:
         if settings.get("kafka"):
             raise InvalidArgument("kafka: a Recommender uses none; send events with a Producer")
         self._store = Store(Settings(**settings), clock)
-        self._pipeline = Pipeline(self._store)
+        try:
+            self._pipeline = Pipeline(self._store)
+        except BaseException:
+            self._store.close()
+            raise
 
     def ingest(self, events: Iterable[Event | dict[str, Any]]) -> IngestResult:
         """Apply the valid events, in any order and any number of times, and explain the others."""

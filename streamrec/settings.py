@@ -77,6 +77,9 @@ class Settings:
     strategy: str = _setting("blend", f"ranks the feeds: {', '.join(STRATEGIES)}")
     feed_size: int = _setting(100, "posts in a stored and published feed", parse=int)
     clusters: int = _setting(100, "number of title clusters", parse=int)
+    title_model: str | None = _setting(
+        None, "ONNX model that embeds titles: a name on Hugging Face's hub, or a folder"
+    )
     live_days: float | None = _setting(
         None, "how long a post is recommended; the store remembers it (at first 7)", parse=float
     )

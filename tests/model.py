@@ -26,12 +26,13 @@ def expected_state(events, now):
         elif event["type"] == "vote" and event["timestamp"] > erased.get(event["user_id"], -1):
             votes[event["post_id"], event["user_id"]].append((event["timestamp"], event["value"]))
 
-    ledger = {
-        pair: max(cast, key=lambda vote: (vote[0], [1, -1, 0].index(vote[1])))
-        for pair, cast in votes.items()
-    }
+    ledger = {}
+    for pair, cast in votes.items():
+        time, value = max(cast, key=lambda vote: (vote[0], [1, -1, 0].index(vote[1])))
+        firsts = [at for at, each in cast if at and each and pair[1] not in erased]
+        ledger[pair] = time, value, min(firsts, default=time)
     net = Counter()
-    for (post_id, _), (_, value) in ledger.items():
+    for (post_id, _), (_, value, _) in ledger.items():
         net[post_id] += value
     hot = defaultdict(dict)
     for post_id, all_versions in versions.items():
@@ -56,7 +57,10 @@ def stored_state(client, prefix="streamrec"):
         return zip((key.decode()[len(prefix) + 1 :] for key in keys), reads.execute(), strict=True)
 
     ledger = {
-        (field[1:].decode(), key.removeprefix("ledger:")): struct.unpack("<db", entry)
+        (field[1:].decode(), key.removeprefix("ledger:")): (
+            *struct.unpack_from("<db", entry),
+            *struct.unpack_from("<d", entry, 10 if len(entry) > 10 else 0),
+        )
         for key, entries in each("ledger:*", lambda reads, key: reads.hgetall(key))
         for field, entry in entries.items()
         if field.startswith(b"v")
@@ -74,19 +78,26 @@ def stored_state(client, prefix="streamrec"):
 def tallies_that_differ(client, ledger, prefix="streamrec", shards=0):
     """The posts whose stored counts or trends are not the sums of the ledger's votes."""
     votes, wrong, key = defaultdict(list), [], "totals" if shards else "tallies"
-    for (post_id, _), (time, value) in ledger.items():
+    earned = {user.decode() for user in client.smembers(f"{prefix}:earned")}
+    for (post_id, user), (_, value, first) in ledger.items():
         if value:
-            votes[post_id].append((time, value))
+            votes[post_id].append((first, value, user in earned))
     stored = {
         post.decode(): tally[8 * shards :]
         for post, tally in client.hgetall(f"{prefix}:{key}").items()
     }
     for post_id in votes.keys() | stored.keys():
-        ups, downs, at, *trends = struct.unpack_from("<iiddddd", stored.get(post_id, bytes(48)))
-        values = [value for _, value in votes[post_id]]
-        sums = [
-            sum(v * 0.5 ** (abs(at - t) / life) for t, v in votes[post_id]) for life in HALF_LIVES
+        ups, downs, at, *trends = struct.unpack_from("<iid4dii4d", stored.get(post_id, bytes(88)))
+        values = [value for _, value, _ in votes[post_id]]
+        proven = [(time, value) for time, value, is_earned in votes[post_id] if is_earned]
+        likes = [
+            (time, 1) for time, value, is_earned in votes[post_id] if value > 0 and not is_earned
         ]
+        sums = [
+            [sum(v * 0.5 ** (abs(at - t) / life) for t, v in each) for life in HALF_LIVES]
+            for each in (proven, likes)
+        ]
+        sums = [*sums[0], len(likes), len(values) - len(proven) - len(likes), *sums[1]]
         is_close = all(abs(a - b) < 1e-6 for a, b in zip(trends, sums, strict=True))
         if (
             (ups, downs) != (values.count(1), values.count(-1))

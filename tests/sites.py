@@ -13,6 +13,7 @@ from prometheus_client import CollectorRegistry
 
 from streamrec import Post, Preferences, Recommender, Vote
 from streamrec.monitoring.health import Health
+from streamrec.pipeline.vetting import vetted_slice
 from streamrec.streaming.inlet import Inlet
 from streamrec.web.app import create_app, listen
 from streamrec.web.backend import Backend
@@ -55,6 +56,10 @@ class Site:
         mirror = self.recommender._pipeline.mirror
         mirror.catch_up(self.now)
         return mirror.copy
+
+    def slice(self, users=2_000):
+        """What a refit would learn from."""
+        return vetted_slice(self.recommender._pipeline.mirror, users, self.now, lambda: None)
 
     def meta(self, field):
         return int(self.redis.hget("streamrec:meta", field) or 0)

@@ -22,6 +22,8 @@ def run(options: Namespace, settings: Settings) -> int:
 
     with Store(settings, reads_only=True) as store:
         pipeline = Pipeline(store)
+        while pipeline.embed():
+            pass
         if not store.is_fed_by_kafka():  # after an import, no worker may have trained yet
             pipeline.train()
         page = feed_page(pipeline, options.user, options.limit, settings.strategy)

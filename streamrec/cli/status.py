@@ -33,6 +33,9 @@ def run(options: Namespace, settings: Settings) -> int:
         print(f"{model + ' age':22}{age:,.0f} s")
     for name, kind in status.ignored_fields.items():
         print(f"{'ignored field':22}{name!r} of {kind}")
+    for ring in status.suspected_rings:
+        names = ", ".join(map(repr, ring.user_ids[:50])) + "; --json has more" * (ring.size > 50)
+        print(f"{'suspected ring':22}{ring.size:,} accounts: {names}")
     print(f"{'workers':22}{len(status.workers)}")
     for worker in status.workers:
         p50, p99 = worker.vote_to_feed_p50_seconds, worker.vote_to_feed_p99_seconds

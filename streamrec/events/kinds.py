@@ -96,6 +96,15 @@ class Seen(Struct, tag="seen", frozen=True):
     timestamp: Time
 
 
+class Shown(Struct, tag="shown", frozen=True, omit_defaults=True):
+    """A page that a user was shown, in its order. Each event with its own time counts."""
+
+    user_id: Id
+    post_ids: Annotated[list[Id], Meta(max_length=1_000)]
+    timestamp: Time
+    receipt: Annotated[str, Meta(max_length=20_000)] | None = None
+
+
 class TasteReset(Struct, tag="taste_reset", frozen=True):
     """A user's feed starts afresh. What they did up to this time still counts and stays hidden."""
 
@@ -126,6 +135,7 @@ Event = (
     | Community
     | Preferences
     | Seen
+    | Shown
     | TasteReset
     | Suspension
     | UserErased
@@ -134,7 +144,7 @@ Event = (
 KINDS_BY_TOPIC: dict[str, tuple[type[Event], ...]] = {
     "votes": (Vote,),
     "posts": (Post, PostDeleted, Community),
-    "interactions": (Interaction, Seen),
+    "interactions": (Interaction, Shown, Seen),
     "users": (Preferences, Seen, TasteReset, Suspension, UserErased),
 }
 """The input topics, without their prefix. `type` may be left out for a topic's first kind.
@@ -154,4 +164,4 @@ def is_too_old(event: object, horizon: float) -> bool:
         return NO_TIME < event.timestamp <= horizon
     if isinstance(event, Post):
         return event.created_at <= horizon
-    return isinstance(event, PostDeleted | Seen) and event.timestamp <= horizon
+    return isinstance(event, PostDeleted | Seen | Shown) and event.timestamp <= horizon

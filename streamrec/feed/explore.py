@@ -23,17 +23,22 @@ class ClusterView(NamedTuple):
 
 
 def similar_posts(ranker: Ranker, post_id: str, limit: int, now: float) -> dict[str, float]:
-    """Public live posts by the TF-IDF cosine of their titles to this post's, one for each link."""
+    """Public live posts by the cosine of their titles to this post's, one for each link.
+
+    It is that of their vectors where this post has one, and else that of TF-IDF.
+    """
     site, shortlist = ranker.site, ranker.blend.shortlist(now)
     posts, row = site.tables.posts, int(site.rows_of(post_id.encode())[0])
-    terms = filter(None, posts["terms"][row].tolist())
-    lists = [shortlist.of_key(term)[:_POSTS_PER_TERM] for term in terms]
+    if row and site.tables.vectors[row].any():
+        lists, measure = [shortlist.rows], _vector_cosines
+    else:
+        terms, measure = filter(None, posts["terms"][row].tolist()), _title_cosines
+        lists = [shortlist.of_key(term)[:_POSTS_PER_TERM] for term in terms]
     rows = ranker.public(np.unique(np.concatenate([shortlist.arrivals(), *lists])), now)
-    cosines = np.empty(len(rows))
-    _title_cosines(site.tables, row, rows, cosines)
+    measure(site.tables, row, rows, cosines := np.empty(len(rows)))
     similar, links = dict[str, float](), {posts["link"][row]}
     for i in np.argsort(-cosines):
-        if len(similar) == limit or cosines[i] == 0:
+        if len(similar) == limit or cosines[i] <= 0:
             break
         if (link := posts["link"][rows[i]]) not in links:
             links.add(link)
@@ -76,6 +81,16 @@ def _shared_weight(tables: Tables, row: int, other: int) -> float:
             if term and term == theirs:
                 total += rarity(tables, term) ** 2
     return total
+
+
+@kernel
+def _vector_cosines(tables: Tables, row: int, others: Array, cosines: Array) -> None:
+    own = tables.vectors[row]
+    for i, other in enumerate(others):
+        theirs, product = tables.vectors[other], np.int32(0)
+        for k in range(len(own)):
+            product = np.int32(product + np.int32(own[k]) * np.int32(theirs[k]))
+        cosines[i] = min(product / 127**2, 1.0)
 
 
 @kernel

@@ -7,9 +7,9 @@ import numpy as np
 
 from streamrec.feed.crowding import gather_varied
 from streamrec.feed.explain import Words, settle
-from streamrec.feed.variety import Favourite, adjusted, arrange, favourites
+from streamrec.feed.variety import Favourite, adjusted, arrange, favourites, lift
 from streamrec.ranking.kernels import Array
-from streamrec.ranking.reasons import CODES
+from streamrec.ranking.reasons import CODES, NO_ACTION, Reason
 from streamrec.ranking.request import Reader, Request
 from streamrec.ranking.site.site import Site
 from streamrec.ranking.strategies import BY_NAME, Blend
@@ -64,8 +64,10 @@ class Ranker:
             may_have_more = not seeks_variety or gather_varied(request, 2 * depth)
             if scorer.is_exact:
                 request.gather_copies()
+            lucky, place = scorer.chance(request)
             rows = request.candidates()
             scores = scorer.score(request, rows)
+            lucky = lucky and lift(request, rows, scores, lucky, place)
             order, caps_hold = arrange(request, rows, scores, limit)
             # If many were muted or were copies, a post that was not proposed may beat those left.
             lost = request.count - len(order)
@@ -73,7 +75,7 @@ class Ranker:
             is_done = len(order) >= limit and not is_thin and (caps_hold or not may_have_more)
             is_done |= len(order) < limit and request.count < depth  # there are no more
             if is_done or depth >= len(request.shortlist.rows) or not limit:
-                return self._explained(scorer, rows, scores, order, limit)
+                return self._explained(scorer, rows, scores, order, limit, lucky)
             depth *= 8 if seeks_variety or len(order) < limit else 1
             seeks_variety = True
 
@@ -114,18 +116,32 @@ class Ranker:
         request.consider(rows, len(rows))
         return request.candidates().copy()
 
+    def for_anyone(self, rows: Array, rivals: int, now: float) -> Ranked:
+        """The blend's scores and reasons, in the posts' own order, for a reader with no history.
+
+        No rule applies. The first so many are the best.
+        """
+        request, places = self._request, np.arange(len(rows))
+        request.begin(Reader(), float(now))
+        scores = self.blend.score(request, rows)
+        causes = self.blend.explain(request, rows, places, places[:rivals])
+        return Ranked(rows, scores, causes["reason"].tolist(), [], [])
+
     def _scorer(self, strategy: str) -> Strategy:
         """With no history, only weights that have been fitted know better than hot."""
         scorer = self.strategies[strategy]
         needs_history = isinstance(scorer, Favouring) or (
-            scorer is self.blend and not self.blend.weights.are_fitted
+            scorer is self.blend
+            and not (self.blend.weights.are_fitted or len(self._request.reader.impressions))
         )
         return self.strategies["hot"] if needs_history and not self._request.has_history else scorer
 
     def _explained(
-        self, scorer: Strategy, rows: Array, scores: Array, order: Array, limit: int
+        self, scorer: Strategy, rows: Array, scores: Array, order: Array, limit: int, lucky: int = 0
     ) -> Ranked:
         rivals, order = order[: max(limit, _RIVALS)], order[:limit]
         causes, chosen = scorer.explain(self._request, rows, order, rivals), rows[order]
+        if lucky:
+            causes[chosen == lucky] = np.inf, Reason.CHANCE, NO_ACTION
         keys, because_ids = settle(self._request, rows, chosen, causes)
         return Ranked(chosen, scores[order], causes["reason"].tolist(), keys, because_ids)

@@ -56,6 +56,31 @@ def adjusted(request: Request, rows: Array, scores: Array) -> Array:
     return result
 
 
+def lift(request: Request, rows: Array, scores: Array, row: int, place: int) -> int:
+    """Raise a post to a place, as it would be with no handicaps. Return it, or 0 if it stays."""
+    best = np.empty(place + 1)
+    return _lift(request.tables.posts, request.slate.stances, rows, scores, row, best)
+
+
+@kernel
+def _lift(posts: Array, stances: Array, rows: Array, scores: Array, row: int, best: Array) -> int:
+    best[:], own = -np.inf, -1
+    for i in range(len(rows)):
+        score = scores[i] + SUBSCRIPTION_BONUS * stances[posts[rows[i]].community].subscribed
+        if rows[i] == row:
+            own = i
+        elif score > best[-1]:
+            place = len(best) - 1
+            while place and score > best[place - 1]:
+                best[place], place = best[place - 1], place - 1
+            best[place] = score
+    wanted = best[-1] + 5e-5 - SUBSCRIPTION_BONUS * stances[posts[row].community].subscribed
+    if own < 0 or scores[own] >= wanted:
+        return 0
+    scores[own] = wanted
+    return row
+
+
 def favourites(request: Request, *, with_bonuses: bool) -> dict[str, Favourite]:
     """For the user who is loaded. Without bonuses, only a subscription gives one."""
     values, scale = np.empty((2, FAVOURITES)), _POINTS_PER_LOG_LIFT * with_bonuses

@@ -6,11 +6,13 @@ import numpy as np
 
 from streamrec.learning.samples import Samples
 from streamrec.ranking.kernels import Array
+from streamrec.ranking.signals.track_record import POPULAR_WORDS
 from streamrec.ranking.weights import Weights
 
 BATCH = 128
 _LEARNING_RATE = 0.004
 _PRIOR_VOTES = 30.0  # how many upvotes the starting weights are worth
+_HONEST_TITLES = 0.98
 _PRIOR_DISLIKES = 500  # how many the fixed penalty is worth
 _AVERSION_PULL, _AVERSION_KEPT = 10.0, 0.95
 
@@ -22,15 +24,17 @@ def fit_weights(
 
     The fewer votes the site has, the harder the weights are pulled to the starting ones.
     """
-    random, (signals, offsets, votes, _) = np.random.default_rng(seed), samples
+    random, (signals, offsets, depths, votes, _) = np.random.default_rng(seed), samples
     fitted = Weights(*(array.copy() for array in weights))
     fitted.typical[:] = signals[:, 0].mean(axis=0, dtype=np.float32)
+    fitted.stuffed_from[:] = np.quantile(signals[:, 0, POPULAR_WORDS], _HONEST_TITLES) + 0.05
     start, pull = Weights.starting(), _PRIOR_VOTES / votes
-    means, squares = ([np.zeros_like(array) for array in fitted[:4]] for _ in range(2))
+    means, squares = ([np.zeros_like(array) for array in fitted[:5]] for _ in range(2))
     order = np.resize(random.permutation(len(signals)), (steps, BATCH))
     for step, batch in enumerate(order, 1):
         rate = _LEARNING_RATE * min(step / 3, 1) * (1 - (step - 1) / steps)
-        gradients = _gradients(fitted, signals[batch].astype(np.float32), offsets[batch])
+        rows = signals[batch].astype(np.float32)
+        gradients = _gradients(fitted, rows, offsets[batch], depths[batch])
         for i, gradient in enumerate(gradients):
             gradient += pull * (fitted[i] - start[i])
             means[i] += 0.2 * (gradient - means[i])
@@ -43,17 +47,18 @@ def fit_weights(
     return fitted
 
 
-def _gradients(weights: Weights, signals: Array, offsets: Array) -> list[Array]:
+def _gradients(weights: Weights, signals: Array, offsets: Array, depths: Array) -> list[Array]:
     rows = signals.reshape(-1, signals.shape[-1])
     hidden = weights.hidden(rows)
     logits = weights.logits(rows, hidden).reshape(offsets.shape) + offsets
+    logits -= weights.falloff * depths
     errors = np.exp(logits - logits.max(axis=1, keepdims=True))
     errors /= errors.sum(axis=1, keepdims=True)
     errors[:, 0] -= 1
     errors = errors.ravel() / len(offsets)
     active = (hidden > 0) * errors[:, None]
     inner, bias = rows.T @ active * weights.outer, active.sum(axis=0) * weights.outer
-    return [errors @ rows, inner, bias, errors @ hidden]
+    return [errors @ rows, inner, bias, errors @ hidden, -errors[None] @ depths.ravel()]
 
 
 def fit_aversion(weights: Weights, samples: Samples, dislikes: int) -> Weights:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from streamrec.learning.descent import BATCH, fit_aversion, fit_weights
-from streamrec.learning.samples import Slice, draw_samples
+from streamrec.learning.samples import draw_samples
+from streamrec.learning.timeline import Slice
 from streamrec.learning.worths import fit_worths
 from streamrec.ranking.kernels import Array
 from streamrec.ranking.site.site import Site
@@ -62,10 +63,12 @@ def samples_wanted(new_votes: int) -> int:
 
 def next_weights(weights: Weights, past: Slice, new_votes: int, seed: int, pause: Pause) -> Weights:
     """Go on training. After a backlog the fit is longer, so that it catches up at once."""
-    weights = weights._replace(worths=fit_worths(past.tables.posts, past.actions))
+    heeded = picked(past.actions, np.flatnonzero(~np.isin(past.actions["user"], past.barred)))
+    weights = weights._replace(worths=fit_worths(past.tables.posts, heeded))
+    is_heard = heeded["is_earned"] | (past.tables.totals["odds"] == 0)
     samples = draw_samples(past, weights.worths, samples_wanted(new_votes), seed, pause)
     if len(samples.signals) < _LEAST_SAMPLES:
         return weights
-    weights = fit_aversion(weights, samples, int(np.sum(past.actions["value"] < 0)))
+    weights = fit_aversion(weights, samples, int(np.sum(is_heard & (heeded["value"] < 0))))
     seen = min(_SAMPLES_PER_VOTE * new_votes, _MOST_PASSES * len(samples.signals))
     return fit_weights(weights, samples, min(max(seen // BATCH, 30), 1_000), seed, pause)

@@ -69,6 +69,7 @@ class _SiteCollector(Collector):
             ("due_feeds", "Feeds waiting for a refresh", status.due_feeds),
             ("live_posts", "Posts that can be recommended", status.live_posts),
             ("pending_votes", "Votes whose post has not arrived", status.pending_votes),
+            ("suspected_rings", "Groups of accounts that vote alike", len(status.suspected_rings)),
             ("workers", "Workers with a recent heartbeat", len(status.workers)),
         ):
             yield GaugeMetricFamily(f"streamrec_{name}", meaning, value)

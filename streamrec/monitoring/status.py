@@ -1,6 +1,7 @@
 """The site's state at a glance, and the workers' heartbeats."""
 
 import time
+from collections import defaultdict
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from streamrec.store.models import MODELS
 from streamrec.store.scripts import IGNORED_SECONDS
 from streamrec.store.server.connection import redis_errors
 from streamrec.store.shards.shard import Shard, Standing
+from streamrec.store.standings import read_suspects
 
 _SILENT_SECONDS = 15
 
@@ -67,6 +69,15 @@ COMMON_COUNTS = ("posts_applied", "rejected", "live_posts")
 """The site's figure is the sum of the shards' own counts, and the highest of their common ones."""
 
 
+class Ring(msgspec.Struct):
+    """Accounts that act on the same posts, which few others do."""
+
+    name: str
+    size: int
+    user_ids: list[str]
+    """The first thousand."""
+
+
 class Status(_Counts, kw_only=True):
     """Counts are since the store was created. The site is healthy if there are no problems."""
 
@@ -76,6 +87,8 @@ class Status(_Counts, kw_only=True):
     workers: list[Heartbeat] = []
     ignored_fields: dict[str, str] = {}
     """Unknown fields of the last day, each with the `type` of an event that had it."""
+    suspected_rings: list[Ring] = []
+    """The largest hundred, without the accounts that are suspended."""
     shards: list[ShardStatus] = []
     moves: list[Move] = []
     """What would spread the shards evenly over a cluster's primaries."""
@@ -139,9 +152,18 @@ def read_status(store: Store, *, needs_worker: bool = True) -> Status:
             for name, note in sorted(reading.ignored.items())
             if float(note.split()[1]) > store.clock.unshared() - IGNORED_SECONDS
         },
+        suspected_rings=_rings(store),
         shards=shards,
         moves=_place(store, shards),
     )
+
+
+def _rings(store: Store) -> list[Ring]:
+    members = defaultdict[str, list[str]](list)
+    for user_id, ring in sorted(read_suspects(store).items()):
+        members[ring].append(user_id)
+    rings = [Ring(name, len(ids), ids[:1_000]) for name, ids in members.items()]
+    return sorted(rings, key=lambda ring: -ring.size)[:100]
 
 
 def _read(shard: Shard) -> _Reading:

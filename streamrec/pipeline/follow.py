@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from zlib import crc32
 
 import msgspec
 import numpy as np
@@ -13,7 +14,9 @@ import numpy as np
 from streamrec.errors import InvalidArgument, StoreUnavailable
 from streamrec.feed.ranker import Ranker
 from streamrec.ranking.request import NO_PREFERENCES, NO_ROWS, Reader
+from streamrec.ranking.site.credence import Credence
 from streamrec.ranking.site.history import excerpt, post_id_at
+from streamrec.ranking.site.impressions import NO_IMPRESSIONS
 from streamrec.ranking.site.records import END, PreferencesRecord
 from streamrec.ranking.site.site import Site
 from streamrec.ranking.site.tables import picked
@@ -25,6 +28,7 @@ from streamrec.store.changes import Changes, Position, State, fetch_posts, read_
 from streamrec.store.histories import Context, scan_history
 from streamrec.store.models import MODELS, Arrays, read_model
 from streamrec.store.shards.shard import Shard, refuse_if_unavailable
+from streamrec.store.standings import read_suspects
 
 OLDER_POSTS = 100_000
 """How many posts a copy holds that are no longer live."""
@@ -84,6 +88,7 @@ class Copy:
             self.site.use_centroids(Centroids(**parts))
         else:
             self.ranker.blend.weights = Weights.from_arrays(parts)
+            self.site.use_credence(Credence(*parts.get("credence", ())))
 
 
 class Mirror:
@@ -172,8 +177,10 @@ class Mirror:
                 site.rows_of(context.seen) if context.seen else NO_ROWS,
                 history,
                 reset_at=float(context.reset_at or -1),
+                impressions=site.impressions_of(context.pages) if context.pages else NO_IMPRESSIONS,
+                seed=crc32(user_id.encode()),
             )
-            for history, (_, context) in zip(histories, users, strict=True)
+            for history, (user_id, context) in zip(histories, users, strict=True)
         ]
 
     def borrow(self, post_ids: list[str], now: float) -> None:
@@ -213,7 +220,9 @@ class Mirror:
         site, logged_at = None, time.monotonic()
         try:
             for posts, left, begins_after in read_newest(lead, now, OLDER_POSTS):
-                site = Site(start.windows.live_seconds, begins_after) if site is None else site
+                if site is None:
+                    embeds = bool(self.store.settings.title_model)
+                    site = Site(start.windows.live_seconds, begins_after, embeds=embeds)
                 site.set_posts(posts, now)
                 self.on_progress(len(site) / (len(site) + left))
                 if time.monotonic() > logged_at + _LOG_SECONDS:
@@ -231,3 +240,7 @@ class Mirror:
                 copy.versions[name], arrays = read_model(lead, name)
                 if arrays:
                     copy.adopt(name, arrays)
+                if name == "weights":  # the two are renewed together
+                    copy.site.set_suspects(
+                        b"".join(map(self.store.hashed, read_suspects(self.store)))
+                    )

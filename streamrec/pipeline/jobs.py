@@ -9,11 +9,13 @@ from streamrec.feed.options import NO_OPTIONS, Options, read_ids
 from streamrec.feed.ranker import FeedItem
 from streamrec.learning.models import no_pause
 from streamrec.pipeline import lists
+from streamrec.pipeline.embed import Embedder
 from streamrec.pipeline.expire import expire
 from streamrec.pipeline.follow import Mirror
 from streamrec.pipeline.groups import GroupKeeper
 from streamrec.pipeline.pacing import Pacer
 from streamrec.pipeline.refresh import refresh
+from streamrec.pipeline.share import Sharer
 from streamrec.pipeline.train import Trainer
 from streamrec.store import Store
 from streamrec.store.reads import ReadListener
@@ -37,6 +39,8 @@ class Pipeline:
     def __init__(self, store: Store) -> None:
         self.store, self.mirror, self.reads = store, Mirror(store), ReadListener(store)
         self._trainer, self._groups = Trainer(self.mirror), GroupKeeper(self.mirror)
+        self._sharer, name = Sharer(self.mirror), store.settings.title_model
+        self._embedder = Embedder(self.mirror, name) if name else None
         self._hearing = threading.Lock()
         self._trained_at = self._rests_until = self._summed_at = time.monotonic()
         self.lateness_seconds = 0.0
@@ -46,20 +50,25 @@ class Pipeline:
         """With `is_behind`, they share a process with feeds, so training is paced and can wait."""
         store = self.store
 
-        def follow() -> None:
-            if not (is_behind and is_behind()):  # the same posts would change again
-                self.mirror.renew(store.clock.for_writing())
+        def unless_behind(step: Callable[[], bool | None]) -> Callable[[], bool | None]:
+            return lambda: (
+                None if is_behind and is_behind() else step()
+            )  # it would soon be outdated
 
+        follow = unless_behind(lambda: self.mirror.renew(store.clock.for_writing()))
         train = (lambda: self._train_gently(is_behind())) if is_behind else self.train
         jobs = [
             Job("expiry", lambda: expire(store), 1),
             Job("following the store", follow, 1),
+            Job("embedding titles", unless_behind(self.embed), 0.5),
             Job("training", train, 1, _TRAINING_PATIENCE_SECONDS),
         ]
         if len(store.shards) > 1:
             jobs.append(Job("summing the shards' tallies", self._sum, _SUM_SECONDS))
         if store.keeps_feeds:
             jobs.append(Job("hearing reads", self._hear_reads, 0.05, 30))
+            share = self._sharer.share_gently if is_behind else self._sharer.share
+            jobs.append(Job("sharing lists", unless_behind(share), 1))
         return jobs
 
     def settle(self) -> None:
@@ -74,6 +83,10 @@ class Pipeline:
         self.settle()
         while self.store.keeps_feeds and refresh(self.mirror, 200, lambda _: None):
             pass
+
+    def embed(self) -> bool:
+        """Give some more titles their vectors. Return whether any are left."""
+        return bool(self._embedder and self._embedder.step())
 
     def train(self, pause: Callable[[], None] = no_pause) -> None:
         """Refit the models that are due."""

@@ -1,6 +1,5 @@
 """Refitting the shared models. No fit holds the copy's lock."""
 
-import math
 import threading
 
 import numpy as np
@@ -8,11 +7,8 @@ from threadpoolctl import ThreadpoolController
 
 from streamrec.learning import models
 from streamrec.learning.models import Pause, no_pause
-from streamrec.learning.samples import Slice
 from streamrec.pipeline.follow import Copy, Mirror
-from streamrec.ranking.site.history import read_actions
-from streamrec.ranking.site.tables import Tables, copied
-from streamrec.store.histories import SLICE_ACTIONS, read_recent
+from streamrec.pipeline.vetting import vetted_slice
 from streamrec.store.models import MODELS, Arrays, spread_models, training
 
 _USERS_PER_SAMPLE = 2
@@ -71,24 +67,13 @@ class Trainer:
                 count = self._store.settings.clusters
                 arrays = models.next_centroids(model, posts, new, count, progress).arrays()
             else:
-                weights, past = (
+                users, weights = (
+                    _USERS_PER_SAMPLE * models.samples_wanted(new),
                     copy.ranker.blend.weights,
-                    self._slice(models.samples_wanted(new), now, pause),
                 )
-                if past.whole_after == math.inf:
+                if not (past := vetted_slice(self._mirror, users, now, pause)):
                     return {}
+                credence = np.array(past.tables.totals[["odds", "worth"]].tolist()[0])
                 arrays = models.next_weights(weights, past, new, progress, pause).arrays()
+                arrays["credence"] = credence
         return arrays | {"progress": np.array(progress)}
-
-    def _slice(self, samples: int, now: float, pause: Pause) -> Slice:
-        """The tallies are copied after the actions are read, so that they count every one."""
-        recent = read_recent(self._store, _USERS_PER_SAMPLE * samples, SLICE_ACTIONS, pause=pause)
-        if not self._store.reads_only:
-            self._store.totals.settle()
-        with self._mirror.lock:
-            self._mirror.catch_up(now)
-            site = self._mirror.copy.site
-            tables = Tables(*map(copied, site.tables._replace(posts=site.posts)))
-            rows = site.numbering()
-        actions = read_actions(recent.histories, rows)
-        return Slice(tables, actions, recent.whole_after, site.live_seconds)

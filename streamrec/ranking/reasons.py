@@ -22,6 +22,7 @@ class Reason(IntEnum):
     POPULAR = 11
     AUTHOR_RECORD = 12
     BONUS = 13
+    CHANCE = 14
 
 
 WORDS = {
@@ -39,6 +40,7 @@ WORDS = {
     Reason.POPULAR: "Popular on the site",
     Reason.AUTHOR_RECORD: "By an author whose posts do well",
     Reason.BONUS: "You asked for more from {community}",
+    Reason.CHANCE: "A new post that few have voted on",
 }
 CODES = ["hot" if reason is Reason.VOTERS else reason.name.lower() for reason in Reason]
 

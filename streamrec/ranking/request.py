@@ -9,6 +9,7 @@ from streamrec.ranking.hot import SCORE_PER_HOUR
 from streamrec.ranking.kernels import Array, kernel, wide
 from streamrec.ranking.shortlist import Shortlist
 from streamrec.ranking.site.history import NO_ACTIONS
+from streamrec.ranking.site.impressions import NO_IMPRESSIONS
 from streamrec.ranking.site.records import PreferencesRecord
 from streamrec.ranking.site.site import Site
 from streamrec.ranking.site.tables import Tables, picked
@@ -20,6 +21,7 @@ from streamrec.ranking.slate import (
     choose_favourites,
     consider,
     consider_key,
+    count_impressions,
     interest,
     new_slate,
 )
@@ -45,6 +47,9 @@ class Reader(NamedTuple):
     only_subscribed: bool = False
     excluded: Array = NO_ROWS
     includes_seen: bool = False
+    impressions: Array = NO_IMPRESSIONS
+    seed: int = 0
+    """Of their id, for what is left to chance."""
 
 
 class Request:
@@ -52,13 +57,15 @@ class Request:
 
     def __init__(self, site: Site) -> None:
         self.site = site
-        self._sizes = (0, 0, 0)
+        self._sizes = (0, 0, 0, 0)
         self._named = self._muted = NO_ROWS
+        self._impressions = NO_IMPRESSIONS
 
     def begin(self, reader: Reader, now: float, worths: Array = USUAL_WORTHS) -> None:
         """Load a user."""
         self.tables = tables = self.site.tables
-        if self._sizes != (sizes := (len(tables.posts), len(tables.authors), len(tables.tags))):
+        sizes = len(tables.posts), len(tables.authors), len(tables.tags), tables.vectors.shape[1]
+        if self._sizes != sizes:
             self._sizes, self.taste, self.slate = sizes, new_taste(tables), new_slate(tables)
             self._round = 0
         self.now, self.reader = now, reader
@@ -74,6 +81,10 @@ class Request:
             )
         load_taste(tables, self.taste, self.actions, worths, now)
         self.has_history = bool(self.taste.summary["actions"][0])
+        if len(self._impressions) or len(reader.impressions):
+            after = max(reader.reset_at, self.site.live_after(now))
+            count_impressions(self.slate.ignored, self._impressions, reader.impressions, after)
+            self._impressions = reader.impressions
         if len(self._named) or len(self._muted):
             self.slate.stances[self._named] = self.slate.authors_muted[self._muted] = 0
         self._named = self._muted = self.subscribed = self.boosted = NO_ROWS

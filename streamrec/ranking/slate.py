@@ -39,6 +39,8 @@ class Slate(NamedTuple):
     """The communities in which the user has most interest, followed by zeros."""
     authors_placed: Array
     authors_muted: Array
+    ignored: Array
+    """For each post, how often the user has been shown it."""
 
 
 def new_slate(tables: Tables) -> Slate:
@@ -52,7 +54,25 @@ def new_slate(tables: Tables) -> Slate:
         np.zeros(FAVOURITES, np.int32),
         np.zeros(len(tables.authors), np.int32),
         np.zeros(len(tables.authors), bool),
+        np.zeros(posts, np.int16),
     )
+
+
+@kernel
+def count_impressions(ignored: Array, earlier: Array, impressions: Array, after: float) -> None:
+    """Replace one user's counts by another's. Pages with one time count once."""
+    for each in earlier:
+        ignored[each.row] = 0
+    start = 0
+    while start < len(impressions):
+        end = start
+        while end < len(impressions) and impressions[end].time == impressions[start].time:
+            if impressions[end].time > after and ignored[impressions[end].row] >= 0:
+                ignored[impressions[end].row] = -1 - ignored[impressions[end].row]
+            end += 1
+        for each in impressions[start:end]:
+            ignored[each.row] = abs(ignored[each.row])
+        start = end
 
 
 @inner_kernel
@@ -82,7 +102,7 @@ def is_eligible(
 def consider(tables: Tables, slate: Slate, rows: Array, quota: int) -> int:
     """Add eligible posts from the front of a list until `quota` of them are on the slate.
 
-    Handicapped posts are added without counting, so that they cannot keep better ones out.
+    Handicapped and ignored posts are added without counting, so that they keep no better one out.
     Return the count.
     """
     state, counted, stances, muted = slate.state[0], 0, slate.stances, slate.authors_muted
@@ -106,7 +126,7 @@ def consider(tables: Tables, slate: Slate, rows: Array, quota: int) -> int:
             else:
                 slate.rounds[row] = -state.round
         if slate.rounds[row] > 0 and slate.stances[tables.posts[row].community].handicap <= 0:
-            counted += 1
+            counted += slate.ignored[row] < 2
     return counted
 
 

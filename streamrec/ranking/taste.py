@@ -8,7 +8,7 @@ import numpy as np
 from streamrec.ranking.kernels import Array, inner_kernel, kernel, wide
 from streamrec.ranking.site.history import ACTION
 from streamrec.ranking.site.records import CLICK, LESS, WROTE_VALUE
-from streamrec.ranking.site.tables import Tables, likes, rarity
+from streamrec.ranking.site.tables import Tables, rarity
 from streamrec.ranking.titles.keywords import MAX_TERMS, TERM_SPACE
 
 HISTORY = 100
@@ -17,6 +17,7 @@ USUAL_WORTHS = np.array([0.5, 1.0, 1.0, 1.0], np.float32)
 
 _LONG_FADE = 0.5 ** (1 / 40)
 _SHORT_FADE = 0.5 ** (1 / 3)
+_STEPS = 64  # in the weight of one upvote, where it is an integer
 
 _LATEST = ("latest", "i2")  # the place in `Taste.actions` of the latest upvote or own post
 TAG_TASTE = np.dtype(
@@ -44,6 +45,8 @@ class Taste(NamedTuple):
     touched_authors: Array
     actions: Array
     """The user's latest actions on posts that are held, newest first."""
+    meanings: Array
+    """The sums of the liked titles' vectors, less the site's mean: the long one and the short."""
 
 
 def new_taste(tables: Tables) -> Taste:
@@ -55,6 +58,7 @@ def new_taste(tables: Tables) -> Taste:
         np.zeros(HISTORY * (MAX_TERMS + 3), np.int32),
         np.zeros(HISTORY, np.int32),
         np.zeros(HISTORY + 1, ACTION),
+        np.zeros((2, tables.vectors.shape[1]), np.int32),
     )
 
 
@@ -73,6 +77,7 @@ def _clear(taste: Taste) -> None:
     for i in range(me.authors):
         author = taste.authors[taste.touched_authors[i]]
         author.liked = author.disliked = author.likes = 0
+    taste.meanings[:] = 0
     me.tags = me.authors = me.actions = me.downs = me.lesses = me.last_community = 0
     me.long = me.short = me.liked = me.wrote = me.log_age = me.log_ups = 0
     me.last_at = me.last_created = me.visit_at = me.clicked = me.disliked = 0
@@ -136,6 +141,17 @@ def _add_author(taste: Taste, index: int, place: int, value: int, long: float) -
 
 
 @inner_kernel
+def _add_meaning(vector: Array, usual: Array, sums: Array, long: float, short: float) -> None:
+    is_embedded = False
+    for value in vector:
+        is_embedded |= value != 0
+    long_steps, short_steps = np.int32(_STEPS * long + 0.5), np.int32(_STEPS * short + 0.5)
+    for i in range(len(vector) * is_embedded):
+        sums[0, i] += long_steps * (np.int32(vector[i]) - usual[i])
+        sums[1, i] += short_steps * (np.int32(vector[i]) - usual[i])
+
+
+@inner_kernel
 def _normalise_terms(tables: Tables, taste: Taste) -> None:
     """Weigh the terms so that a plain sum over a title's terms is a TF-IDF dot product."""
     me = taste.summary[0]
@@ -175,6 +191,7 @@ def load_taste(tables: Tables, taste: Taste, actions: Array, worths: Array, now:
             me.disliked += long
             long_left *= _LONG_FADE
             continue
+        _add_meaning(tables.vectors[action.row], tables.vectors[0], taste.meanings, long, short)
         if me.long == 0:
             me.last_at, me.last_created = action.time, post.created
             me.last_community = post.community
@@ -188,6 +205,6 @@ def load_taste(tables: Tables, taste: Taste, actions: Array, worths: Array, now:
         elif action.time > 0:
             me.liked += long
             me.log_age += long * log_hours(action.time - post.created)
-            me.log_ups += long * math.log1p(likes(post))
+            me.log_ups += long * math.log1p(post.likes)
         long_left, short_left = long_left * _LONG_FADE**worth, short_left * _SHORT_FADE**worth
     _normalise_terms(tables, taste)

@@ -11,6 +11,8 @@ from streamrec.ranking.signals import SIGNALS
 from streamrec.ranking.taste import USUAL_WORTHS
 
 HIDDEN = 32
+_NO_LIMIT = np.array([100], np.float32)
+_USUAL_FALLOFF = np.array([0.7], np.float32)
 
 
 class Weights(NamedTuple):
@@ -20,6 +22,8 @@ class Weights(NamedTuple):
     inner: Array
     bias: Array
     outer: Array
+    falloff: Array
+    """One number: a post in place n of a page gets n ** -falloff of the attention."""
     typical: Array
     """The mean signals of an upvoted post, which stand in for the user in the shortlist."""
     worths: Array
@@ -28,6 +32,8 @@ class Weights(NamedTuple):
     """Linear weights, and last a constant, for the log odds that an action is a dislike."""
     trust: Array
     """One number, from 0 to 1: how far those replace the fixed penalty."""
+    stuffed_from: Array
+    """One number: hardly any liked title has more of `popular_words`."""
 
     @classmethod
     def starting(cls) -> Self:
@@ -41,10 +47,12 @@ class Weights(NamedTuple):
             inner,
             silent,
             silent,
+            _USUAL_FALLOFF,
             np.zeros_like(linear),
             USUAL_WORTHS,
             np.zeros(len(SIGNALS) + 1, np.float32),
             np.zeros(1, np.float32),
+            _NO_LIMIT,
         )
 
     @classmethod
@@ -62,12 +70,14 @@ class Weights(NamedTuple):
             arrays["inner"][rows] * is_known[:, None],
             arrays["bias"] + arrays["typical"][gone] @ arrays["inner"][gone],
             arrays["outer"],
+            arrays.get("falloff", _USUAL_FALLOFF),
             arrays["typical"][rows] * is_known,
             arrays.get("worths", USUAL_WORTHS),
             np.append(
                 aversion[rows] * is_known, aversion[-1] + arrays["typical"][gone] @ aversion[gone]
             ),
             arrays.get("trust", np.zeros(1, np.float32)),
+            arrays.get("stuffed_from", _NO_LIMIT),
         )
 
     @property

@@ -19,6 +19,7 @@ from streamrec.events.kinds import (
     PostDeleted,
     Preferences,
     Seen,
+    Shown,
     Suspension,
     TasteReset,
     UserErased,
@@ -29,14 +30,16 @@ from streamrec.events.precedence import precedence
 from streamrec.events.validation import Ignored
 from streamrec.feed import eligibility
 from streamrec.feed.describe import describe_post, describe_preferences
+from streamrec.ranking.site.impressions import pack_page
 from streamrec.ranking.site.records import INTERACTIONS, VOTED
 from streamrec.store.base import KeyedHash
 from streamrec.store.shards.fleet import shard_number
+from streamrec.store.shards.shard import raw
 
 Input = Event | Kept | Erasure | Ignored
 
 _CALL_BUDGET = 1_000  # about 10 ms of Redis
-_VOTE = struct.Struct("<db8s")  # a ledger entry, and its user's keyed hash
+_VOTE = struct.Struct("<db?8s")  # a ledger entry, the flag that it may get, and its user's hash
 
 
 class Effect(NamedTuple):
@@ -84,18 +87,13 @@ class Share(NamedTuple):
     actions: dict[str, list[Vote]]
 
 
-def _raw(user_hash: bytes) -> msgspec.Raw:
-    """Lua reads no binary type of msgpack, so a hash goes as a string."""
-    return msgspec.Raw(b"\xa8" + user_hash)
-
-
 def _post(hashed: KeyedHash, event: Post | PostDeleted) -> Iterator[Effect]:
     author = event.author if isinstance(event, Post) else None
     author_hash = hashed(author) if author else b""
     record = msgspec.json.encode(describe_post(event, author_hash)).decode()
     start, cost = ["post", event.post_id, record], 3 + len(record) // 500
     if author:
-        user_hash = _raw(author_hash)
+        user_hash = raw(author_hash)
         yield Effect(author, [*start, author, user_hash], [*start, "", user_hash], cost)
     else:
         yield Effect(None, None, start, cost)
@@ -111,29 +109,36 @@ def _preferences(hashed: KeyedHash, event: Preferences) -> Iterator[Effect]:
 def _sealed_preferences(hashed: KeyedHash, event: Preferences) -> Iterator[Effect]:
     record, user = msgspec.json.encode(describe_preferences(event)).decode(), event.user_id
     yield Effect(
-        user, ["preferences", user, _raw(hashed(user)), record], cost=1 + len(record) // 200
+        user, ["preferences", user, raw(hashed(user)), record], cost=1 + len(record) // 200
     )
 
 
 def _seen(hashed: KeyedHash, event: Seen) -> Iterator[Effect]:
     user, ids = event.user_id, event.post_ids
     yield Effect(
-        user, ["seen", user, _raw(hashed(user)), event.timestamp, ids], cost=1 + len(ids) // 3
+        user, ["seen", user, raw(hashed(user)), event.timestamp, ids], cost=1 + len(ids) // 3
     )
 
 
+def _shown(hashed: KeyedHash, event: Shown) -> Iterator[Effect]:
+    user, page = event.user_id, pack_page(event.timestamp, event.post_ids)
+    if event.post_ids:
+        arguments = ["shown", user, raw(hashed(user)), event.timestamp, raw(page)]
+        yield Effect(user, arguments, cost=2 + len(page) // 500)
+
+
 def _user_erased(hashed: KeyedHash, event: UserErased) -> Iterator[Effect]:
-    user, ending = event.user_id, [_raw(hashed(event.user_id)), event.timestamp]
+    user, ending = event.user_id, [raw(hashed(event.user_id)), event.timestamp]
     yield Effect(user, ["user_erased", user, *ending], ["erased", *ending])
 
 
 def _erasure(_: KeyedHash, fact: Erasure) -> Iterator[Effect]:
-    yield Effect(None, None, ["erased", _raw(fact.user_hash), fact.timestamp])
+    yield Effect(None, None, ["erased", raw(fact.user_hash), fact.timestamp])
 
 
 def _timed(hashed: KeyedHash, event: TasteReset | Muted) -> Iterator[Effect]:
     user = event.user_id
-    yield Effect(user, [event.__struct_config__.tag, user, _raw(hashed(user)), event.timestamp])
+    yield Effect(user, [event.__struct_config__.tag, user, raw(hashed(user)), event.timestamp])
 
 
 def _rule(event: Community | Suspension) -> str:
@@ -145,13 +150,13 @@ def _community(_: KeyedHash, event: Community) -> Iterator[Effect]:
 
 
 def _suspension(hashed: KeyedHash, event: Suspension) -> Iterator[Effect]:
-    user, ending = event.user_id, [_raw(hashed(event.user_id)), _rule(event)]
+    user, ending = event.user_id, [raw(hashed(event.user_id)), _rule(event)]
     yield Effect(user, ["suspension", user, *ending], ["suspension", "", *ending])
 
 
 def _ignored(hashed: KeyedHash, ignored: Ignored) -> Iterator[Effect]:
     for name, kind in ignored.names.items():
-        yield Effect(name, ["ignored", name, _raw(hashed(name)), kind])
+        yield Effect(name, ["ignored", name, raw(hashed(name)), kind])
 
 
 def _kept(hashed: KeyedHash, kept: Kept) -> Iterator[Effect]:
@@ -162,7 +167,7 @@ def _kept(hashed: KeyedHash, kept: Kept) -> Iterator[Effect]:
     if isinstance(event, Community):  # it is no user, and no erasure concerns it
         user, subject = "", blake2b(name.encode(), digest_size=8).digest()
     kind = event.__struct_config__.tag
-    yield Effect(name, ["kept", user, _raw(subject), kind, kept.key, *precedence(event)])
+    yield Effect(name, ["kept", user, raw(subject), kind, kept.key, *precedence(event)])
 
 
 _Effects = dict[type, Callable[[KeyedHash, Any], Iterable[Effect]]]
@@ -178,6 +183,7 @@ _EFFECTS: _Effects = _LASTING | {
     PostDeleted: _post,
     Preferences: _preferences,
     Seen: _seen,
+    Shown: _shown,
     UserErased: _user_erased,
     Erasure: _erasure,
     Kept: _kept,
@@ -269,4 +275,4 @@ def _vote_calls(
             if call.has_marks:
                 call.newest += repr(last[user]), user
                 call.oldest += str(int(first[user] - live_seconds) - 1), user
-        yield call, b"".join([pack(v.timestamp, v.value, hashes[v.user_id]) for v in part])
+        yield call, b"".join([pack(v.timestamp, v.value, True, hashes[v.user_id]) for v in part])

@@ -9,6 +9,7 @@ from itertools import count
 from typing import NamedTuple
 
 from streamrec.errors import StoreUnavailable
+from streamrec.ranking.site.history import entry_end
 from streamrec.ranking.site.records import END
 from streamrec.store.base import Store
 from streamrec.store.shards.shard import Shard
@@ -16,7 +17,7 @@ from streamrec.store.shards.shard import Shard
 SLICE_ACTIONS = 400_000
 """About the most actions that a slice holds."""
 
-_ENTRY = struct.Struct("<db")
+_ENTRY, _TIME = struct.Struct("<db"), struct.Struct("<d")
 _USERS_PER_CALL = 500
 _MOST_ENTRIES_EACH = 20_000  # in a slice, so that a bot cannot fill it
 
@@ -28,16 +29,43 @@ class Context(NamedTuple):
     preferences: bytes | None
     seen: bytes
     reset_at: bytes | None
+    pages: bytes
 
 
 class Recent(NamedTuple):
     """The histories of the users who were active last, in that order within each shard."""
 
     histories: bytes
+    pages: bytes
+    """What those users were shown last."""
     users: list[str]
     whole_after: float
     """No one else has been active since this time. Infinite if that cannot be told now."""
     latest: float
+
+
+class Entry(NamedTuple):
+    """An entry of a ledger. `user` is a place among those whose histories were read."""
+
+    user: int
+    letter: str
+    post_id: str
+    time: float
+    value: int
+    first: float
+
+
+class _Part(NamedTuple):
+    finished: int
+    """The users so far."""
+    entries: int
+    histories: bytes
+    pages: bytes
+
+
+def read_history(shard: Shard, user_id: str) -> bytes:
+    """A whole ledger."""
+    return b"".join(part.histories for part in _scan(shard, [user_id]))
 
 
 def scan_history(store: Store, user_id: str, shorten: Callable[[bytes], bytes]) -> bytes:
@@ -50,7 +78,7 @@ def scan_history(store: Store, user_id: str, shorten: Callable[[bytes], bytes]) 
                 shard.run("reading/keep_recent", 0, claim, *history)
 
     keep()
-    history = shorten(b"".join(text for _, _, text in scan(shard, [user_id])))
+    history = shorten(read_history(shard, user_id))
     keep(history)
     return history
 
@@ -75,6 +103,7 @@ def read_recent(
     is_whole = count == 1 or sum(not s.unavailable for s in standings.values()) == count
     return Recent(
         b"".join(part.histories for part in parts),
+        b"".join(part.pages for part in parts),
         [user for part in parts for user in part.users],
         max(part.whole_after for part in parts) if is_whole else math.inf,
         max(part.latest for part in parts),
@@ -83,30 +112,34 @@ def read_recent(
 
 def _read_recent(
     shard: Shard,
-    pages: Iterator[dict[str, float]],
+    batches: Iterator[dict[str, float]],
     most_users: int,
     most_entries: int,
     since: float,
     pause: Callable[[], None],
 ) -> Recent:
-    users, parts, entries, latest = list[str](), [], 0, 0.0
-    for page in pages:
-        names, finished = list(page)[: most_users - len(users)], 0
-        latest = max([latest, *(time for time in page.values() if time < math.inf)])
-        for done, scanned, text in scan(shard, names, for_models=True):
-            parts.append(text)
+    users, parts, entries, latest = list[str](), list[_Part](), 0, 0.0
+    for batch in batches:
+        names, finished = list(batch)[: most_users - len(users)], 0
+        latest = max([latest, *(time for time in batch.values() if time < math.inf)])
+        for part in _scan(shard, names, for_models=True):
+            parts.append(part)
             pause()
-            finished, entries = done, entries + scanned
+            finished, entries = part.finished, entries + part.entries
             if entries >= most_entries:
                 break
         users += names[: finished + 1]
-        if finished < len(page):
-            return Recent(b"".join(parts), users, list(page.values())[finished], latest)
-    return Recent(b"".join(parts), users, since, latest)
+        if finished < len(names):  # the last one's history is cut short
+            parts.append(_Part(0, 0, END, END))
+        if finished < len(batch):
+            since = list(batch.values())[finished]
+            break
+    histories, pages = b"".join(p.histories for p in parts), b"".join(p.pages for p in parts)
+    return Recent(histories, pages, users, since, latest)
 
 
 def _latest_users(shard: Shard, since: float, is_fed: bool) -> Iterator[dict[str, float]]:
-    """Users by their last activity, in pages. From Kafka, that is unknown until their next feed."""
+    """Users by their last activity, in batches. From Kafka, that is unknown until their feed."""
     met = set[bytes]()
     for name in ("due", "leased", "active") if is_fed else ("active",):
         for start in count(0, _USERS_PER_CALL):
@@ -123,10 +156,7 @@ def _latest_users(shard: Shard, since: float, is_fed: bool) -> Iterator[dict[str
                 break
 
 
-def scan(
-    shard: Shard, users: Sequence[str], *, for_models: bool = False
-) -> Iterator[tuple[int, int, bytes]]:
-    """Parts of the users' histories, each with the users finished so far and its own entries."""
+def _scan(shard: Shard, users: Sequence[str], *, for_models: bool = False) -> Iterator[_Part]:
     finished, cursor, of_one = 0, "0", 0
     while finished < len(users):
         page = {
@@ -134,19 +164,19 @@ def scan(
             "cursor": cursor,
             "for_models": for_models,
         }
-        done, next_cursor, entries, text = shard.run("reading/ledgers", 0, page)
+        done, next_cursor, entries, text, pages = shard.run("reading/ledgers", 0, page)
         finished, cursor, of_one = (
             finished + done,
             next_cursor.decode(),
             0 if done else of_one + entries,
         )
         if for_models and of_one > _MOST_ENTRIES_EACH:
-            finished, cursor, of_one, text = finished + 1, "0", 0, text + END
-        yield finished, entries, text
+            finished, cursor, of_one, text, pages = finished + 1, "0", 0, text + END, pages + END
+        yield _Part(finished, entries, text, pages)
 
 
-def read_entries(histories: bytes) -> Iterator[tuple[int, str, str, float, int]]:
-    """Each entry as its user's place, its letter, its post's id, its time and its value."""
+def read_entries(histories: bytes) -> Iterator[Entry]:
+    """Each entry, undone or not."""
     user = start = 0
     while start < len(histories):
         if (end := histories.index(END, start)) == start:
@@ -154,5 +184,6 @@ def read_entries(histories: bytes) -> Iterator[tuple[int, str, str, float, int]]
         else:
             field = histories[start:end].decode()
             time, value = _ENTRY.unpack_from(histories, end + 1)
-            yield user, field[0], field[1:], time, value
-            start = end + _ENTRY.size + 2
+            start = entry_end(histories, end)
+            first = _TIME.unpack_from(histories, start - 9)[0] if start - end > 12 else time
+            yield Entry(user, field[0], field[1:], time, value, first)

@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 
 from streamrec.events.kinds import Event, Preferences, UserErased
 from streamrec.ranking.reasons import CODES
+from streamrec.ranking.site.impressions import unpack_page
 from streamrec.ranking.site.records import INTERACTIONS, VOTED, WROTE
 from streamrec.store.base import Store
-from streamrec.store.histories import read_entries, scan
+from streamrec.store.histories import Entry, read_entries, read_history
 from streamrec.store.shards.shard import Shard, refuse_if_unavailable
 
 _USERS_PER_CALL = 2_000
@@ -85,21 +87,27 @@ def read_active_users(store: Store, limit: int) -> list[str]:
     return [user.decode() for _, user in latest[:limit]]
 
 
+def _dated(entry: Entry, **fields: object) -> dict[str, object]:
+    first = {"first_timestamp": entry.first} if entry.first < entry.time else {}
+    return {"post_id": entry.post_id, **fields, "timestamp": entry.time, **first}
+
+
 def export(store: Store, user_id: str) -> dict[str, Any]:
     """All that is held on a user, ready for JSON. Who has muted them is those people's own."""
     shard, preferences = store.shards.of(user_id), read_preferences(store, user_id)
-    history = b"".join(text for _, _, text in scan(shard, [user_id]))
-    ledger = {(letter, id_): (time, value) for _, letter, id_, time, value in read_entries(history)}
-    actions = sorted((time, id_, letter, value) for (letter, id_), (time, value) in ledger.items())
+    ledger = {(e.letter, e.post_id): e for e in read_entries(read_history(shard, user_id))}
+    actions = sorted(ledger.values(), key=attrgetter("time", "post_id", "letter"))
     key, user_hash = shard.key, store.hashed(user_id)
     with shard.using() as redis:
         reads = redis.pipeline(transaction=False).exists(key(f"prefs:{user_id}"))
         reads.zrange(key(f"seen:{user_id}"), 0, -1, withscores=True).get(key(f"feed:{user_id}"))
         reads.hget(key("hidden:"), user_id).hget(key("prefs:"), f"a{user_hash.hex()}")
-        reads.hget(key("resets"), user_id).hget(key("erased"), user_hash)
-        has_preferences, seen, feed, favourites, rule, *times = reads.zscore(
-            key("active"), user_id
-        ).execute()
+        reads.zrange(key(f"shown:{user_id}"), 0, -1).sismember(key("earned"), user_id)
+        reads.hexists(key("suspects"), user_id).hget(key("resets"), user_id).hget(
+            key("erased"), user_hash
+        )
+        found = reads.zscore(key("active"), user_id).execute()
+    has_preferences, seen, feed, favourites, rule, pages, is_earned, is_suspect, *times = found
     reset_at, erased_at, active_at = (None if time is None else float(time) for time in times)
     feed, favourites, rule = (
         text and msgspec.json.decode(text) for text in (feed, favourites, rule)
@@ -109,20 +117,18 @@ def export(store: Store, user_id: str) -> dict[str, Any]:
     return {
         "user_id": user_id,
         "preferences": msgspec.structs.asdict(preferences) if has_preferences else None,
-        "votes": [
-            {"post_id": post_id, "value": value, "timestamp": time}
-            for time, post_id, letter, value in actions
-            if letter == VOTED
-        ],
+        "votes": [_dated(each, value=each.value) for each in actions if each.letter == VOTED],
         "interactions": [
-            {"post_id": post_id, "kind": _KINDS[letter], "undone": not value, "timestamp": time}
-            for time, post_id, letter, value in actions
-            if letter in _KINDS
+            _dated(each, kind=_KINDS[each.letter], undone=not each.value)
+            for each in actions
+            if each.letter in _KINDS
         ],
         "posts": [
-            {"post_id": id_, "created_at": at} for at, id_, letter, _ in actions if letter == WROTE
+            {"post_id": e.post_id, "created_at": e.time} for e in actions if e.letter == WROTE
         ],
         "seen": [{"post_id": post_id.decode(), "timestamp": time} for post_id, time in seen],
+        "shown": [{"post_ids": ids, "timestamp": time} for time, ids in map(unpack_page, pages)],
+        "standing": "suspected" if is_suspect else "earned" if is_earned else None,
         "taste_reset_at": reset_at,
         "suspension": rule and {"suspended": bool(rule[0]), "timestamp": rule[1]},
         "erased_at": erased_at,

@@ -16,6 +16,7 @@ from streamrec.feed.options import MOST_MUTED_BYTES, Options
 from streamrec.ranking.hot import EPOCH, SCORE_PER_HOUR, SECONDS_PER_POINT
 from streamrec.ranking.reasons import CODES, NEW_SECONDS, POPULAR_NET, WORDS, Reason
 from streamrec.ranking.site import records
+from streamrec.ranking.site.impressions import PAGES_KEPT
 from streamrec.settings import MAX_FEED_DEPTH
 from streamrec.store.wording_tables import wording_tables
 
@@ -25,6 +26,9 @@ FUNCTION_VERSION = 2
 CLOCK_SLACK_SECONDS = 60
 DORMANT_SECONDS = 7 * DAY_SECONDS
 """A user who has been away for so long has no stored feed."""
+
+EAGER_FEEDS_PER_SECOND = 50
+"""What may go into bringing new posts to the feeds of the day's users, and again of the week's."""
 
 _STALE_SECONDS = 30
 """Reading a stored feed that is this old gets it refreshed."""
@@ -79,6 +83,7 @@ _SHARED = {
     "click": records.CLICK,
     "wrote_value": records.WROTE_VALUE,
     "half_lives": "{" + ", ".join(map(str, records.HALF_LIVES_SECONDS)) + "}",
+    "pages_kept": PAGES_KEPT,
     "link_length": records.LINK_LENGTH,
     "epoch": EPOCH,
     "seconds_per_point": SECONDS_PER_POINT,
@@ -89,6 +94,7 @@ _SHARED = {
     "same_text_seconds": policy.SAME_TEXT_SECONDS,
     "free_places": policy.FREE_PLACES,
     "max_depth": MAX_FEED_DEPTH,
+    "eager_feeds_per_second": EAGER_FEEDS_PER_SECOND,
     "stale_seconds": _STALE_SECONDS,
     "dormant_seconds": DORMANT_SECONDS,
     "clock_slack_seconds": CLOCK_SLACK_SECONDS,

@@ -53,6 +53,7 @@ class Backend:
         with mirror.lock:
             mirror.catch_up(now)
             mirror.copy.ranker.strategies[settings.strategy].shortlist(now)
+        self.pipeline.embed()
         if readers := {self.readers.popleft() for _ in range(len(self.readers))}:
             # They were given a fresh ranking, so their stored feeds can keep the usual pace.
             note_reads(self.store, readers, now, settings.refresh_seconds)

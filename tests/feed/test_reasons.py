@@ -41,7 +41,7 @@ def test_every_kind_of_reason_is_true_by_the_ledger(site):
     site.send(*events)
     posts = {event.post_id: event for event in events if isinstance(event, Post)}
     upvoted, upvotes = defaultdict(set), defaultdict(list)
-    for (post_id, user), (time, value) in stored_state(site.redis)["ledger"].items():
+    for (post_id, user), (time, value, _) in stored_state(site.redis)["ledger"].items():
         if value == 1:
             upvoted[user].add(post_id)
             upvotes[post_id].append(time)
@@ -56,6 +56,9 @@ def test_every_kind_of_reason_is_true_by_the_ledger(site):
             others = [p for p in posts.values() if p.author == post.author and p != post]
             return sum(len(upvotes[p.post_id]) for p in others) > usual * len(others)
         return {
+            "chance": lambda: (
+                len(upvotes[post.post_id]) < 3 and post.created_at > site.now - 24 * HOUR
+            ),
             "hot": lambda: True,
             "subscribed": lambda: post.community == subscribed,
             "bonus": lambda: post.community == boosted,

@@ -66,7 +66,7 @@ def test_a_private_post_is_no_rival_of_a_public_one(site):
         site.post(f"private{number}", "What?", community="club", subscribers_only=True)
         site.post(f"p{number}", "Rye")
         site.vote(f"u{number % 20}", f"p{number}")
-    past = site.recommender._pipeline._trainer._slice(1_000, site.now, lambda: None)
+    past = site.slice()
     samples = draw_samples(past, USUAL_WORTHS, 100, 0, lambda: None)
     assert np.isfinite(samples.offsets[:, 1:]).any()
     assert not samples.signals[..., [signal.name for signal in SIGNALS].index("question")].any()

@@ -122,7 +122,7 @@ def test_weights_learned_by_two_workers_rank_like_the_librarys(stack, site):
         weights = copy_of(site.url, **settings).blend.weights
         return weights.logits(signals) - Weights.starting().logits(signals)
 
-    past = site.recommender._pipeline._trainer._slice(1_000, site.now, no_pause)
+    past = site.slice()
     signals = np.vstack(draw_samples(past, USUAL_WORTHS, 300, 0, no_pause).signals).astype(
         np.float32
     )

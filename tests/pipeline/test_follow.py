@@ -150,13 +150,13 @@ def test_a_long_ledger_is_read_once_and_then_kept_up_to_date(busy, monkeypatch):
 
 
 def test_a_vote_during_the_scan_of_a_long_ledger_is_not_missed(busy, monkeypatch):
-    scan = histories.scan
+    scan = histories._scan
 
     def then_vote(*arguments):
         yield from scan(*arguments)
         busy.vote("u", "p0")
 
-    monkeypatch.setattr(histories, "scan", then_vote)
+    monkeypatch.setattr(histories, "_scan", then_vote)
     busy.ids("u")
     assert "p0" not in busy.ids("u", 1_000)
 

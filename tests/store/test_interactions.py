@@ -8,11 +8,13 @@ from collections import Counter
 import pytest
 
 from streamrec import Interaction, Post, Recommender, Suspension, UserErased, Vote
+from streamrec.store.standings import Verdict, write_verdicts
 from tests.clusters import Cluster
 from tests.model import HALF_LIVES, traces_of
 from tests.sites import DAY, Site
 
 KINDS, NOW = ["click", "comment", "save", "share", "less"], float(int(time.time()))
+EARNED = ["u0", "u2", "u3", "u4", "u5", "u6"]
 
 
 def traffic(seed):
@@ -31,11 +33,15 @@ def traffic(seed):
 
 
 def standing(events, without):
-    """The latest of each user's actions of each kind on each post, where an undo wins a tie."""
+    """The latest of each user's actions of each kind on each post, where an undo wins a tie.
+
+    It comes with the time of the first.
+    """
     actions = [e for e in events if isinstance(e, Interaction) and e.user_id not in without]
     actions.sort(key=lambda event: (event.timestamp, event.undone))
     latest = {(event.user_id, event.post_id, event.kind): event for event in actions}
-    return [event for event in latest.values() if not event.undone]
+    first = {(e.user_id, e.post_id, e.kind): e for e in reversed(actions) if not e.undone}
+    return [first[key] for key, event in latest.items() if not event.undone]
 
 
 @pytest.mark.parametrize("shards", [1, 3])
@@ -56,6 +62,9 @@ def test_they_commute_repeat_and_count_in_trends_but_never_in_hot(redis_server, 
         ):
             for start in range(0, len(shuffled), 200):
                 site.ingest(shuffled[start : start + 200])
+                if start == 600:
+                    earned = [Verdict(user, True, "") for user in EARNED]
+                    write_verdicts(site._store, earned, NOW, lambda: None)
             votes_only.ingest([e for e in events if not isinstance(e, Interaction)] + ends)
             assert site.hot() == votes_only.hot()
             held = site.export("u3")["interactions"]
@@ -67,12 +76,16 @@ def test_they_commute_repeat_and_count_in_trends_but_never_in_hot(redis_server, 
     own = {(e.post_id, e.kind) for e in actions if e.user_id == "u3"}
     assert {(each["post_id"], each["kind"]) for each in held if not each["undone"]} == own
     for post_id in (f"p{i}" for i in range(8)):
-        _, _, at, *rest = struct.unpack_from("<iiddddd4i8d", tallies[post_id.encode()][-128:])
+        _, _, at, *rest = struct.unpack("<iid4d40x4i8d", tallies[post_id.encode()][-168:])
         on_post = [event for event in actions if event.post_id == post_id]
         counts = Counter(event.kind for event in on_post)
         assert rest[4:8] == [counts[kind] for kind in KINDS[:4]]
         trends = [
-            sum(0.5 ** ((at - e.timestamp) / life) for e in on_post if e.kind in kinds)
+            sum(
+                0.5 ** ((at - e.timestamp) / life)
+                for e in on_post
+                if e.kind in kinds and e.user_id in EARNED
+            )
             for kinds in (KINDS[:1], KINDS[1:4])
             for life in HALF_LIVES
         ]

@@ -98,8 +98,11 @@ def page(client, user, now=NOW):
     ]
 
 
-def assert_whole(client, sent=SENT):
+def assert_whole(client, sent=SENT, *, was_sent_again=False):
+    """Format 1 kept no vote's first time."""
     expected = expected_state(sent, NOW)
+    if not was_sent_again:
+        expected["ledger"] = {k: (at, v, at) for k, (at, v, _) in expected["ledger"].items()}
     assert count_differences(expected, stored_state(client)) == 0
     assert tallies_that_differ(client, expected["ledger"]) == []
     assert client.keys("streamrec:votes:*") == client.keys("streamrec:changes") == []
@@ -116,7 +119,7 @@ def test_the_ledger_is_whole_and_takes_more_events(open_site, server):
     ]
     more += msgspec.to_builtins([Post("coming0", "Here", NOW), Vote("gone", "p1", 1, NOW - 1)])
     site.send(*SENT, *more)
-    assert_whole(site.redis, SENT + more)
+    assert_whole(site.redis, SENT + more, was_sent_again=True)
     assert traces_of(site.redis, "gone") == []
     site.send(*(UserErased(f"user-{i}-", NOW) for i in range(30)))
     assert traces_of(site.redis, "user-") == []

@@ -17,7 +17,7 @@ def stored_events(store: Store) -> Iterator[Event]:
     """The newest posts, and all the actions of the users who were active last.
 
     Users go by their keyed hashes. Of a user's actions on a post, the store has only the latest
-    of each kind.
+    of each kind, which comes at the time of the first.
     """
     store.require_whole()
     for page in read_newest(store.shards[0], float("inf"), MOST_POSTS):
@@ -28,7 +28,7 @@ def stored_events(store: Store) -> Iterator[Event]:
                 yield post.as_event(post_id.decode(), None if author == NOBODY else author.hex())
     recent = read_recent(store, SLICE_ACTIONS // 4, SLICE_ACTIONS)
     users = [store.hashed(user_id).hex() for user_id in recent.users]
-    for user, letter, acted_on, time, value in read_entries(recent.histories):
+    for user, letter, acted_on, _, value, time in read_entries(recent.histories):
         if letter == VOTED:
             yield Vote(users[user], acted_on, value, time)  # type: ignore[arg-type]
         elif letter in _KINDS:

@@ -6,6 +6,7 @@ from streamrec.ranking.hot import SECONDS_PER_POINT
 from streamrec.ranking.kernels import Array
 from streamrec.ranking.reasons import Reason
 from streamrec.ranking.signals.columns import OF_POST
+from streamrec.ranking.site.credence import believed_share
 from streamrec.ranking.site.tables import Tables
 from streamrec.ranking.taste import log_hours
 
@@ -21,12 +22,13 @@ DOWNVOTED = OF_POST.column("age and votes", "downvoted", -1.5, Reason.POPULAR)
 @OF_POST.filler
 def _fill(tables: Tables, row: int, now: float, out: Array) -> None:
     post = tables.posts[row]
-    seconds, net = max(now - post.created, 0.0), post.ups - post.downs
+    ups, downs = post.ups * believed_share(post), post.dislikes
+    seconds, net = max(now - post.created, 0.0), ups - downs
     age, order = log_hours(seconds) / 2, math.copysign(math.log1p(abs(net)), net)
     out[AGE] = age
     out[AGE_SQUARED] = age * age / 2
     out[DAYS] = min(seconds / 259_200, 3)
     out[NET] = order
     out[HOT] = max(order / 2.3 - seconds / SECONDS_PER_POINT, -6) / 2
-    out[NO_VOTES] = post.ups == 0
-    out[DOWNVOTED] = post.downs / (post.ups + post.downs + 3)
+    out[NO_VOTES] = max(1 - ups, 0)
+    out[DOWNVOTED] = downs / (ups + downs + 3)

@@ -4,10 +4,10 @@ import math
 
 from streamrec.ranking.kernels import Array
 from streamrec.ranking.reasons import Reason
-from streamrec.ranking.signals.age import AGE
+from streamrec.ranking.signals.age import AGE, NET
 from streamrec.ranking.signals.columns import OF_USER
 from streamrec.ranking.signals.trend import SINCE_LAST_VOTE
-from streamrec.ranking.site.tables import Tables, likes
+from streamrec.ranking.site.tables import Tables
 from streamrec.ranking.taste import Taste, log_hours
 
 NEW_SINCE_LAST_ACTION = OF_USER.column("habits", "new_since_last_action", 0.2, Reason.NEW)
@@ -18,6 +18,7 @@ HISTORY = OF_USER.column("habits", "history", 0.0)
 AWAY = OF_USER.column("habits", "away", 0.0)
 USUAL_AGE = OF_USER.column("habits", "usual_age", 0.0)
 USUAL_VOTES = OF_USER.column("habits", "usual_votes", 0.0)
+SUITS_VOTES = OF_USER.column("habits", "suits_votes", 0.1)
 WRITES = OF_USER.column("habits", "writes", 0.0)
 VOTED_SINCE = OF_USER.column("habits", "voted_since", 0.0)
 
@@ -37,5 +38,6 @@ def _fill(tables: Tables, taste: Taste, rows: Array, now: float, out: Array) -> 
         x[AWAY] = away / 3
         x[USUAL_AGE] = usual_age
         x[USUAL_VOTES] = usual_ups
+        x[SUITS_VOTES] = x[NET] * (usual_ups - 1)
         x[WRITES] = me.wrote / (me.long + 1)
-        x[VOTED_SINCE] = likes(post) > 0 and x[SINCE_LAST_VOTE] < away / 2
+        x[VOTED_SINCE] = post.likes > 0 and x[SINCE_LAST_VOTE] < away / 2

@@ -2,10 +2,11 @@
 
 import math
 
-from streamrec.ranking.kernels import Array
+from streamrec.ranking.kernels import Array, wide
 from streamrec.ranking.signals.columns import OF_POST, OF_USER
+from streamrec.ranking.site.credence import believed_share, unproven_trend
 from streamrec.ranking.site.records import COUNTED_KINDS, HALF_LIVES_SECONDS
-from streamrec.ranking.site.tables import Tables
+from streamrec.ranking.site.tables import Tables, all_likes
 from streamrec.ranking.taste import Taste
 
 CLICKS = OF_POST.column("interactions", "clicks", 0.1)
@@ -28,12 +29,15 @@ def _fill(tables: Tables, row: int, now: float, out: Array) -> None:
     post = tables.posts[row]
     for kind in range(COUNTED_KINDS):
         if post.interactions[kind]:
-            out[CLICKS + kind] = math.log1p(post.interactions[kind]) / 2
+            out[CLICKS + kind] = math.log1p(post.interactions[kind] * believed_share(post)) / 2
     if out[CLICKS] or out[COMMENTS] or out[SAVES] or out[SHARES]:
+        others = all_likes(post) - post.ups - post.interactions[0]
         for i, half_life in enumerate(HALF_LIVES_SECONDS):
             fade = 0.5 ** (max(now - post.trend_at, 0.0) / half_life)
-            out[CLICKS_15_MINUTES + i] = math.log1p(max(post.stir[0, i], 0) * fade)
-            out[STIR_15_MINUTES + i] = math.log1p(max(post.stir[1, i], 0) * fade)
+            clicks = max(post.stir[0, i], 0) + unproven_trend(post, i, wide(post.interactions[0]))
+            stir = max(post.stir[1, i], 0) + unproven_trend(post, i, others)
+            out[CLICKS_15_MINUTES + i] = math.log1p(clicks * fade)
+            out[STIR_15_MINUTES + i] = math.log1p(stir * fade)
 
 
 @OF_USER.filler

@@ -6,7 +6,7 @@ from typing import Any
 from streamrec.ranking.kernels import Array, inner_kernel
 from streamrec.ranking.reasons import Reason
 from streamrec.ranking.signals.columns import OF_POST
-from streamrec.ranking.site.tables import Tables, likes, rarity
+from streamrec.ranking.site.tables import Tables, rarity
 
 AUTHOR_RECORD = OF_POST.column("track record", "author_record", 0.3, Reason.AUTHOR_RECORD)
 AUTHOR_POSTS = OF_POST.column("track record", "author_posts", 0.0, Reason.AUTHOR_RECORD)
@@ -16,13 +16,14 @@ COMMUNITY_RECORD = OF_POST.column("track record", "community_record", 0.0)
 COMMUNITY_SIZE = OF_POST.column("track record", "community_size", 0.0)
 KEYWORDS_RECORD = OF_POST.column("track record", "keywords_record", 0.3)
 BEST_KEYWORD_RECORD = OF_POST.column("track record", "best_keyword_record", 0.0)
+POPULAR_WORDS = OF_POST.column("track record", "popular_words", 0.0)
 TITLE_LENGTH = OF_POST.column("track record", "title_length", 0.0)
 QUESTION = OF_POST.column("track record", "question", 0.0)
 TITLE_WEIGHT = OF_POST.column("track record", "title_weight", 0.0)
 
 
 @inner_kernel
-def _lead(record: Any, own_ups: int, usual: float) -> float:
+def _lead(record: Any, own_ups: float, usual: float) -> float:
     """The log of a record's likes per other post, against the site's."""
     return math.log((record.ups - own_ups + 3 * usual) / ((record.posts + 2) * usual))
 
@@ -30,7 +31,7 @@ def _lead(record: Any, own_ups: int, usual: float) -> float:
 @OF_POST.filler
 def _fill(tables: Tables, row: int, now: float, out: Array) -> None:
     post, tags = tables.posts[row], tables.tags
-    own = likes(post)
+    own = 1.0 * post.likes
     usual = (tables.totals[0].ups + 1) / (tables.totals[0].posts + 1)
     if post.author:
         out[AUTHOR_RECORD] = _lead(tables.authors[post.author], own, usual)
@@ -48,6 +49,7 @@ def _fill(tables: Tables, row: int, now: float, out: Array) -> None:
             break
         lead = _lead(tags[term], own, usual)
         total, best, count = total + lead, max(best, lead), count + 1
+        out[POPULAR_WORDS] += math.sqrt(max(tags[term].ups - own, 0) / (tables.totals[0].ups + 1))
         norm += rarity(tables, term) ** 2
     out[KEYWORDS_RECORD] = 2 * total / (count + 1)
     out[BEST_KEYWORD_RECORD] = best

@@ -4,16 +4,26 @@ from typing import Any
 
 import numpy as np
 
-from streamrec.ranking.kernels import Array, kernel, long_kernel, wide
+from streamrec.ranking.kernels import Array, inner_kernel, kernel, long_kernel, wide
 from streamrec.ranking.site.numbering import END_BYTE, SEED, Numbering, hash_id, new_slots, slot_of
 from streamrec.ranking.site.records import END
 
 ENTRY_BYTES = 9
+_EARNED, _HAS_FIRST = 1, 2  # lib/entry.lua
 _LONG = 20_000
 ACTION = np.dtype(
-    [("time", "f8"), ("row", "i4"), ("user", "i4"), ("start", "i4"), ("value", "i1")], align=True
+    [
+        *((name, "f8") for name in ("time", "first")),
+        *((name, "i4") for name in ("row", "user", "start")),
+        ("value", "i1"),
+        ("is_earned", "?"),
+    ],
+    align=True,
 )
-"""`row` is 0 for a post that is not held. `start` is where the action begins in its history."""
+"""`row` is 0 for a post that is not held. `start` is where the action begins in its history.
+
+`first` is when the user first acted so on the post, and `time` when they last did.
+"""
 
 NO_ACTIONS = np.zeros(0, ACTION)
 
@@ -39,7 +49,25 @@ def post_id_at(history: bytes, start: int) -> str:
 def excerpt(history: bytes, actions: Array) -> bytes:
     """A history of these actions alone."""
     starts = actions["start"].tolist()
-    return b"".join([history[i : history.index(END, i) + ENTRY_BYTES + 2] for i in starts])
+    return b"".join([history[i : entry_end(history, history.index(END, i))] for i in starts])
+
+
+def entry_end(history: Any, field_end: int) -> int:
+    """Where the next field begins, after the one that ends here."""
+    flags = history[field_end + 1 + ENTRY_BYTES]
+    return field_end + ENTRY_BYTES + (2 if flags == END_BYTE else 11 if flags >= _HAS_FIRST else 3)
+
+
+_entry_end = inner_kernel(entry_end)
+
+
+@inner_kernel
+def time_at(text: Array, start: int) -> float:
+    """The little-endian float that begins here."""
+    bits = 0
+    for i in range(7, -1, -1):
+        bits = bits << 8 | wide(text[start + i])
+    return np.int64(bits).view(np.float64)
 
 
 @kernel
@@ -58,13 +86,12 @@ def _read(
         if not field_slots[slot]:
             count += 1
             field_slots[slot], fields[count] = count, field
-        bits = 0
-        for i in range(8, 0, -1):
-            bits = bits << 8 | wide(text[end + i])
-        action = actions[field_slots[slot] - 1]
-        action.time, action.value = np.int64(bits).view(np.float64), text[end + ENTRY_BYTES]
+        action, flags = actions[field_slots[slot] - 1], text[end + 1 + ENTRY_BYTES] % END_BYTE
+        action.time, action.value = time_at(text, end + 1), text[end + ENTRY_BYTES]
+        action.first = time_at(text, end + 2 + ENTRY_BYTES) if flags & _HAS_FIRST else action.time
+        action.is_earned = flags & _EARNED
         action.row, action.user, action.start = slots[slot_of(keys, slots, key)], user, start
-        start = end + ENTRY_BYTES + 2
+        start = _entry_end(text, end)
     standing = 0
     for i in range(count):
         if actions[i].value:

@@ -2,11 +2,14 @@
 
 import math
 from copy import deepcopy
+from typing import NamedTuple
 
 import numpy as np
 
 from streamrec.ranking.kernels import Array, kernel
+from streamrec.ranking.site.credence import Credence, weigh, weigh_all
 from streamrec.ranking.site.history import read_actions
+from streamrec.ranking.site.impressions import read_impressions
 from streamrec.ranking.site.numbering import Numbering, keys_of
 from streamrec.ranking.site.records import END, PostRecord, Posts, Tallies
 from streamrec.ranking.site.tables import (
@@ -15,7 +18,6 @@ from streamrec.ranking.site.tables import (
     Tables,
     credit,
     grown,
-    likes,
     new_tables,
     picked,
     read_tallies,
@@ -27,6 +29,14 @@ CHANGES_KEPT = 10_000
 
 _GONE = PostRecord(0, 0)
 _CLOCK_SLACK_SECONDS = 3_600
+_MEAN_POSTS, _PRIOR_POSTS = 2_000, 10  # the mean vector is that of the newest, and some zeros
+
+
+class Unembedded(NamedTuple):
+    """A post that waits for its title's vector."""
+
+    row: int
+    post_id: str
 
 
 class _Tags(dict[str, int]):
@@ -67,7 +77,9 @@ class Site:
     keep their text.
     """
 
-    def __init__(self, live_seconds: float, holds_after: float = 0.0) -> None:
+    def __init__(
+        self, live_seconds: float, holds_after: float = 0.0, *, embeds: bool = False
+    ) -> None:
         self.live_seconds, self.holds_after = float(live_seconds), holds_after
         self.tables = new_tables(1_024)
         self.tables.totals["counts_after"] = holds_after
@@ -78,7 +90,9 @@ class Site:
         self.post_changes = self.vote_changes = self.expired = 0
         self._rows, self._authors, self._tags = Numbering(), Numbering(), _Tags()
         self._gates = _Gates(self._tags)
-        self._texts_after = -math.inf
+        self._texts_after, self._embeds = -math.inf, embeds
+        self.unembedded = dict[int, Unembedded]()
+        """By row, the posts that have come or changed since they last got a vector."""
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -100,6 +114,8 @@ class Site:
         ids, has_text = posts.ids.split(END), created[wanted] > self._texts_after
         for row, i in zip(rows[has_text].tolist(), wanted[has_text].tolist(), strict=True):
             self.ids[row], self.wordings[row] = ids[i].decode(), records[i].wording
+        for row, i in zip(rows.tolist(), wanted.tolist(), strict=True) if self._embeds else ():
+            self.unembedded[row] = Unembedded(row, ids[i].decode())
         if not are_lent:
             self.arrivals = np.concatenate([self.arrivals, rows])[-CHANGES_KEPT:]
             self.post_changes += len(rows)
@@ -110,6 +126,19 @@ class Site:
         _set_tallies(self.tables, rows, read_tallies(tallies.tallies, len(rows)))
         self.voted_on = np.concatenate([self.voted_on, rows])[-CHANGES_KEPT:]
         self.vote_changes += len(rows)
+
+    def set_vectors(self, posts: list[Unembedded], vectors: Array) -> None:
+        """Take on some titles' vectors. A post that has changed meanwhile still waits."""
+        if not self.tables.vectors.size:
+            room = np.zeros((len(self.tables.posts), vectors.shape[1]), np.int8)
+            self.tables = self.tables._replace(vectors=room)
+        table = self.tables.vectors
+        table[[post.row for post in posts]] = vectors
+        for post in posts:
+            if self.unembedded.get(post.row) is post:
+                del self.unembedded[post.row]
+        newest = table[max(len(self) - _MEAN_POSTS, 1) : len(self)]
+        table[0] = np.round(newest.sum(axis=0) / (newest.any(axis=1).sum() + _PRIOR_POSTS))
 
     def set_rules(self, rules: dict[str, tuple[str, ...]]) -> None:
         """Take on the needs of all the posts of some `c`ommunities and `a`uthors."""
@@ -130,6 +159,17 @@ class Site:
         """Put every post in its nearest cluster of a new model."""
         self.centroids = centroids
         centroids.assign(self.tables.posts, np.arange(len(self), dtype=np.int32))
+
+    def use_credence(self, credence: Credence) -> None:
+        """Weigh every tally anew."""
+        weigh_all(self.tables._replace(posts=self.posts), credence)
+
+    def set_suspects(self, hashes: bytes) -> None:
+        """Take on the keyed hashes of all the accounts that are suspected of being in a ring."""
+        authors = self._authors.add(np.frombuffer(hashes, "<i8"))
+        self._make_room()
+        self.tables.authors["is_suspect"] = False
+        self.tables.authors["is_suspect"][authors] = True
 
     @property
     def posts(self) -> Array:
@@ -155,6 +195,10 @@ class Site:
     def actions_of(self, history: bytes) -> Array:
         """The actions in one user's history, or in several users'."""
         return read_actions(history, self._rows)
+
+    def impressions_of(self, pages: bytes) -> Array:
+        """What one user was shown."""
+        return read_impressions(pages, self._rows)
 
     def numbering(self) -> Numbering:
         """A copy of the posts' rows, for reading long histories while the site moves on."""
@@ -217,6 +261,7 @@ class Site:
             grown(old.tags, FIRST_NAME + len(self._tags)),
             self._gates.pool,
             old.totals,
+            grown(old.vectors, rows),
         )
 
 
@@ -228,7 +273,7 @@ def _hashes(texts: list[str]) -> Array:
 def _set_contents(tables: Tables, rows: Array, contents: Array) -> None:
     for i in range(len(rows)):
         post, new = tables.posts[rows[i]], contents[i]
-        credit(tables, post, -1, -likes(post))
+        credit(tables, post, -1, -1.0 * post.likes)
         post.created, post.gates = new.created, new.gates
         post.link, post.own_link = new.link, new.own_link
         post.community, post.domain, post.author = new.community, new.domain, new.author
@@ -237,7 +282,7 @@ def _set_contents(tables: Tables, rows: Array, contents: Array) -> None:
             post.terms[place] = new.terms[place]
         post.name_terms[0], post.name_terms[1] = new.name_terms[0], new.name_terms[1]
         post.signals_at = 0
-        credit(tables, post, 1, likes(post))
+        credit(tables, post, 1, 1.0 * post.likes)
 
 
 @kernel
@@ -245,12 +290,10 @@ def _set_tallies(tables: Tables, rows: Array, tallies: Array) -> None:
     for i in range(len(rows)):
         if rows[i]:
             post, new = tables.posts[rows[i]], tallies[i]
-            credit(tables, post, 0, likes(new) - likes(post))
             post.ups, post.downs, post.trend_at = new.ups, new.downs, new.trend_at
-            for place in range(len(new.trend)):
-                post.trend[place], post.interactions[place] = (
-                    new.trend[place],
-                    new.interactions[place],
-                )
-                post.stir[0, place], post.stir[1, place] = new.stir[0, place], new.stir[1, place]
-            post.signals_at = 0
+            post.unproven_likes, post.unproven_downs = new.unproven_likes, new.unproven_downs
+            for k in range(len(new.trend)):
+                post.trend[k], post.unproven_trend[k] = new.trend[k], new.unproven_trend[k]
+                post.stir[0, k], post.stir[1, k] = new.stir[0, k], new.stir[1, k]
+                post.interactions[k] = new.interactions[k]
+            weigh(tables, post, True)

@@ -30,7 +30,10 @@ _TALLY = [
     ("ups", "<i4"),
     ("downs", "<i4"),
     ("trend_at", "<f8"),
-    ("trend", "<f8", len(HALF_LIVES_SECONDS)),
+    ("trend", "<f8", len(HALF_LIVES_SECONDS)),  # this and `stir` have only earned actions
+    ("unproven_likes", "<i4"),
+    ("unproven_downs", "<i4"),
+    ("unproven_trend", "<f8", len(HALF_LIVES_SECONDS)),
     ("interactions", "<i4", COUNTED_KINDS),
     ("stir", "<f8", (2, len(HALF_LIVES_SECONDS))),  # the trends of clicks, and of the other kinds
 ]
@@ -38,13 +41,24 @@ POST_CONTENT = np.dtype(_CONTENT)
 TALLY = np.dtype(_TALLY)
 """As lib/tallies.lua packs it."""
 
-VOTE_BYTES = 48
+VOTE_BYTES = 88
 """A tally may end here if its post has no interactions."""
 
-POST = np.dtype([*_CONTENT, *_TALLY, ("cluster", "i4"), ("signals_at", "f8")], align=True)
-RECORD = np.dtype([("posts", "i4"), ("ups", "i4"), ("gates", "i4")], align=True)
+_WEIGHED = [("likes", "f4"), ("dislikes", "f4"), ("unproven_worth", "f4")]
+"""What `credence.weigh` makes of a tally."""
+
+POST = np.dtype(
+    [*_CONTENT, *_TALLY, *_WEIGHED, ("cluster", "i4"), ("signals_at", "f8")], align=True
+)
+RECORD = np.dtype(
+    [("ups", "f8"), ("posts", "i4"), ("gates", "i4"), ("is_suspect", "?")], align=True
+)
 """Of an author or a tag. Its gates, those of a rule, apply to all its posts."""
-TOTALS = np.dtype([("posts", "i8"), ("ups", "i8"), ("counts_after", "f8")], align=True)
+TOTALS = np.dtype(
+    [("posts", "i8"), *((name, "f8") for name in ("ups", "counts_after", "odds", "worth"))],
+    align=True,
+)
+"""The last two are the site's `Credence`."""
 
 
 class Tables(NamedTuple):
@@ -56,12 +70,15 @@ class Tables(NamedTuple):
     gates: Array
     """Lists of tags that end with 0: a post's traits, and with a minus sign its needs."""
     totals: Array
+    vectors: Array
+    """Each post's title as 127 times a unit vector, or zeros. Row 0 has the site's mean."""
 
 
 def new_tables(rows: int) -> Tables:
     """Empty tables with room for so many posts, authors and names."""
     records = np.zeros(rows, RECORD), np.zeros(FIRST_NAME + rows, RECORD)
-    return Tables(np.zeros(rows, POST), *records, np.zeros(rows, np.int32), np.zeros(1, TOTALS))
+    rest = np.zeros(rows, np.int32), np.zeros(1, TOTALS), np.zeros((rows, 0), np.int8)
+    return Tables(np.zeros(rows, POST), *records, *rest)
 
 
 def read_tallies(packed: bytes, count: int) -> Array:
@@ -97,14 +114,14 @@ def _raw(array: Array) -> Array:
 
 
 @inner_kernel
-def likes(post: Any) -> int:
-    """What track records count of a post: its upvotes and its interactions."""
+def all_likes(post: Any) -> int:
+    """A post's upvotes and interactions, whoever gave them."""
     counts = post.interactions
     return wide(post.ups + counts[0] + counts[1] + counts[2] + counts[3])
 
 
 @inner_kernel
-def credit(tables: Tables, post: Any, posts: int, ups: int) -> None:
+def credit(tables: Tables, post: Any, posts: int, ups: float) -> None:
     """Count posts and likes towards the track record of everything that describes a post."""
     if post.created <= tables.totals[0].counts_after:
         return

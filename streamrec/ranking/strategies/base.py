@@ -36,6 +36,10 @@ class Strategy(ABC):
     def propose(self, request: Request, depth: int) -> None:
         """Gather candidates that should hold the user's best `depth` posts."""
 
+    def chance(self, request: Request) -> tuple[int, int]:
+        """After `propose`, a candidate that is owed a place whatever its score, and that place."""
+        return 0, 0
+
     @abstractmethod
     def score(self, request: Request, rows: Array) -> Array:
         """Each post's score, in points of hot score."""

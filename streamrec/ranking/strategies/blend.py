@@ -1,20 +1,19 @@
 """The default strategy: a candidate stage, then weights learned from the site's own votes."""
 
-import math
-
 import numpy as np
 
 from streamrec.ranking.causes import attribute, new_scratch
+from streamrec.ranking.chance import Chances
 from streamrec.ranking.kernels import Array, kernel, wide
+from streamrec.ranking.penalties import charge_distaste, charge_gaming
 from streamrec.ranking.reasons import CAUSE
 from streamrec.ranking.request import Request
 from streamrec.ranking.signals import POST_COLUMNS, SIGNALS, post_signals, user_signals
-from streamrec.ranking.signals.dislikes import DISLIKED_AUTHOR, DISLIKED_KIND, DISLIKED_TITLE
 from streamrec.ranking.site.site import Site
 from streamrec.ranking.site.tables import Tables, grown
 from streamrec.ranking.slate import Slate, consider_key
 from streamrec.ranking.strategies.base import Strategy
-from streamrec.ranking.taste import Taste
+from streamrec.ranking.taste import AUTHOR_TASTE, Taste
 from streamrec.ranking.titles.keywords import TERM_SPACE
 from streamrec.ranking.weights import Weights
 
@@ -22,7 +21,7 @@ LOGITS_PER_POINT = 1.5
 """Puts log odds on the scale of hot scores, so that handicaps feel alike under every strategy."""
 
 _LEAST_DEPTH = 100
-_DOWNVOTE_COST = 8.0  # in likes
+_NO_TASTES = np.zeros(0, AUTHOR_TASTE)
 
 
 class Blend(Strategy):
@@ -33,12 +32,13 @@ class Blend(Strategy):
         self.weights = Weights.starting()
         self._cache = np.zeros((0, POST_COLUMNS), np.float32)
         self._scratch = new_scratch()
+        self._chances: Chances | None = None
 
     def merit(self, rows: Array, now: float) -> Array:
         self.site.tables.posts["signals_at"][rows] = 0  # records change through other posts' votes
         signals = self._post_signals(rows, now)
         signals[:, POST_COLUMNS:] = self.weights.typical[POST_COLUMNS:]
-        return self.weights.logits(signals)
+        return self._fair_logits(rows, signals, _NO_TASTES)
 
     def propose(self, request: Request, depth: int) -> None:
         shortlist, depth = self.shortlist(request.now), max(depth, _LEAST_DEPTH)
@@ -50,14 +50,23 @@ class Blend(Strategy):
         if request.count < 3 * depth // 2:
             request.consider(shortlist.rows, 3 * depth // 2)
 
+    def chance(self, request: Request) -> tuple[int, int]:
+        known, shortlist, now = self._chances, request.shortlist, request.now
+        if not known or (known.shortlist, known.hour) != (shortlist, now // 3_600):
+            known = self._chances = Chances(shortlist, request.tables, now)
+        return known.draw(request)
+
     def score(self, request: Request, rows: Array) -> Array:
         self._signals = signals = self._post_signals(rows, request.now)
         user_signals(request.tables, request.taste, rows, request.now, signals)
-        self._hidden, scores = self.weights.hidden(signals), np.empty(len(rows))
-        logits = self.weights.logits(signals, self._hidden)
-        trust = float(self.weights.trust[0])
+        self._hidden, weights = self.weights.hidden(signals), self.weights
+        logits = self._fair_logits(rows, signals, request.taste.authors, self._hidden)
+        trust = float(weights.trust[0])
         fixed = 1.0 if request.taste.summary["lesses"][0] else 1 - trust  # `less` is an instruction
-        _finish(signals, logits, self.weights.aversion, trust * _DOWNVOTE_COST, fixed, scores)
+        charge_distaste(
+            request.slate.ignored, weights.aversion, trust, fixed, rows, signals, logits
+        )
+        scores: Array = np.rint(logits * np.float64(1e4 / LOGITS_PER_POINT)) / 1e4
         return scores
 
     def explain(self, request: Request, rows: Array, order: Array, rivals: Array) -> Array:
@@ -68,6 +77,14 @@ class Blend(Strategy):
             self._scratch, causes,
         )  # fmt: skip
         return causes
+
+    def _fair_logits(
+        self, rows: Array, signals: Array, tastes: Array, hidden: Array | None = None
+    ) -> Array:
+        tables, logits = self.site.tables, self.weights.logits(signals, hidden)
+        limit = self.weights.stuffed_from
+        charge_gaming(tables.posts, tables.authors, tastes, limit, rows, signals, logits)
+        return logits
 
     def _post_signals(self, rows: Array, now: float) -> Array:
         self._cache = grown(self._cache, len(self.site.tables.posts))
@@ -94,19 +111,3 @@ def _consider_kindred(
     for author in taste.touched_authors[: min(me.authors, 25)]:
         if taste.authors[author].liked > 0:
             consider_key(tables, slate, starts, pool, first_author + author, two)
-
-
-@kernel
-def _finish(
-    signals: Array, logits: Array, aversion: Array, cost: float, fixed: float, scores: Array
-) -> None:
-    """Take off for the odds of a downvote, and by fixed weights for resembling what got one."""
-    for i in range(len(logits)):
-        x, logit = signals[i], float(logits[i])
-        logit -= fixed * (5 * x[DISLIKED_TITLE] + 2 * x[DISLIKED_KIND] + 2 * x[DISLIKED_AUTHOR])
-        if cost:
-            odds = aversion[-1]
-            for column in range(len(x)):
-                odds += aversion[column] * x[column]
-            logit -= cost * math.log1p(math.exp(min(odds, 20)))
-        scores[i] = round(logit / LOGITS_PER_POINT * 1e4) / 1e4

@@ -32,6 +32,9 @@ for i = 1, #scan[2], 2 do
     else
       drop_action(user, letter, id, entry)
     end
+  elseif letter ~= WROTE then
+    restate_action(user, scan[2][i], entry, entry:sub(1, 9))
+    drop_recent(user)
   end
 end
 

@@ -23,7 +23,7 @@ local function expire_post(id)
   leave_hot(id, read_post(id))
   drop_author(id)
   call('UNLINK', P .. 'post:' .. id)
-  call('HDEL', P .. 'places', id)
+  for _, map in ipairs({'places', 'vectors'}) do call('HDEL', P .. map, id) end
   for _, set in ipairs({'history', 'changed:posts', 'changed:tallies'}) do call('ZREM', P .. set, id) end
   if SHARDS > 1 then
     for _, map in ipairs({'totals', 'net'}) do call('HDEL', P .. map, id) end
@@ -65,6 +65,7 @@ end
 local function shelve_if_away(user)
   local active_at = tonumber(call('ZSCORE', P .. 'active', user)) or 0
   if active_at > now - SHARED.dormant_seconds then return call('ZADD', P .. 'stored', active_at, user) end
+  call('ZREMRANGEBYSCORE', P .. 'shown:' .. user, '-inf', now - live_seconds)
   local feed = call('GET', P .. 'feed:' .. user)
   shelve_feed(user, feed and cjson.encode(cjson.decode(feed).favourites))
 end
@@ -92,7 +93,7 @@ for _, user in ipairs(older('stored', now - SHARED.dormant_seconds)) do
 end
 for _, user in ipairs(older('active', horizon)) do
   drop_feed(user)
-  call('UNLINK', P .. 'seen:' .. user)
+  call('UNLINK', P .. 'seen:' .. user, P .. 'shown:' .. user)
   call('ZREM', P .. 'active', user)
   budget = budget - 1
 end

@@ -18,12 +18,12 @@ end
 local function recount_some(user, cursor)
   local scan, is_suspended = call('HSCAN', LEDGER .. user, cursor, 'COUNT', STEP), call('HGET', P .. 'irregular', user) == '1'
   for i = 1, #scan[2], 2 do
-    local id, time, value = scan[2][i]:sub(2), struct.unpack(ENTRY, scan[2][i + 1])
+    local id = scan[2][i]:sub(2)
     if scan[2][i]:sub(1, 1) == WROTE then
       reshelve(id)
     elseif call(is_suspended and 'SADD' or 'SREM', UNCOUNTED .. user, scan[2][i]) == 1 then
       open_tallies({id})
-      count(id, time, value, is_suspended and -1 or 1)
+      count(id, is_suspended and -1 or 1, as_counted(scan[2][i + 1]))
     end
   end
   if go_on('recounting', user, scan[1]) then

@@ -153,6 +153,11 @@ class Shard:
             self.redis.close()
 
 
+def raw(data: bytes) -> msgspec.Raw:
+    """Lua reads no binary type of msgpack, so bytes in a script's input go as a string."""
+    return msgspec.Raw(b"\xdb" + len(data).to_bytes(4) + data)
+
+
 def install_function(client: Any) -> None:
     """Load the read function, unless the server has this release's or a later one's."""
     try:

@@ -127,7 +127,9 @@ class Totals:
             fades = 0.5 ** (ago / HALF_LIVES_SECONDS)
             total["trend"] += part["trend"] * fades
             total["stir"] += part["stir"] * fades[:, None]
-            total["interactions"] += part["interactions"]
+            total["unproven_trend"] += part["unproven_trend"] * fades
+            for name in ("interactions", "unproven_likes", "unproven_downs"):
+                total[name] += part[name]
         total["ups"], total["downs"] = records["counts"].sum(1).T
         unused = 0 if total["interactions"].any() else TALLY.itemsize - VOTE_BYTES
         return (

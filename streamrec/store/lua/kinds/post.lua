@@ -5,6 +5,7 @@ function APPLY.post(id, record, author, hash)
     if not is_later(post[VERSION], post[TIE], old[VERSION], old[TIE]) then return end
     was_too_old = not leave_hot(id, old) and not is_deleted(old)
     drop_author(id)
+    if post[TITLE] ~= old[TITLE] then call('HDEL', P .. 'vectors', id) end
   end
   if author and is_erased(hash, post[CREATED]) then
     author, record, post[BYLINE] = nil, without_byline(record), nil

@@ -5,6 +5,7 @@ end
 
 local function recount(user, is_suspended)
   any_uncounted = true
+  if is_suspended then call('HDEL', P .. 'suspects', user) end
   call('HSET', P .. 'irregular', user, is_suspended and 1 or 0)
   call('HSET', P .. 'recounting', user, 0)
 end

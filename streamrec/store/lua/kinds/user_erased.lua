@@ -11,6 +11,7 @@ function APPLY.user_erased(user, hash, time)
   if not is_erased(hash, time) then enforce(hash, time) elseif not is_unswept then return end
   call('HSET', P .. 'erasing', user, hash .. '0')
   drop_feed(user)
+  drop_standing(user)
 end
 
 -- The same by the hash alone, as the facts topic and the shards of other users get it.

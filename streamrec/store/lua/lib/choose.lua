@@ -1,6 +1,5 @@
 -- A page's posts: those of the stored feed that it may have, and then the fill.
 --include lib/fill
-local TRUSTED_SECONDS = 600 -- past this age, today's hot posts beat a stored ranking
 
 local function add(request, id, post, reason, because)
   local community, author = post[COMMUNITY], post[BYLINE].author

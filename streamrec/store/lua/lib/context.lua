@@ -17,7 +17,11 @@ local function read_history(user)
   return recent:sub(1, #revivals) == revivals and recent:sub(#revivals + 1)
 end
 
+local function read_pages(user, most)
+  return table.concat(call('ZRANGE', P .. 'shown:' .. user, -most, -1))
+end
+
 local function context(user)
   local seen = table.concat(call('ZRANGE', P .. 'seen:' .. user, 0, -1), END)
-  return {read_history(user), call('GET', P .. 'prefs:' .. user), seen, call('HGET', P .. 'resets', user)}
+  return {read_history(user), call('GET', P .. 'prefs:' .. user), seen, call('HGET', P .. 'resets', user), read_pages(user, SHARED.pages_kept)}
 end

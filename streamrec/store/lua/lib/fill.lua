@@ -1,5 +1,5 @@
--- The read function's own ranking: the hot sets under a user's bonuses and handicaps, one copy of
--- each link, and no community or author crowding out the others. It is feed/variety.py for lists that
+-- The read function's own ranking: the shared lists and the hot sets under a user's bonuses and
+-- handicaps, one copy of each link, and no community or author crowding out the others. It is feed/variety.py for lists that
 -- are read lazily, and tests/feed/test_agreement.py holds the two to one order.
 --include lib/gate lib/crowds lib/sources lib/reasons
 local MAX_EXAMINED = 3000 -- posts; long titles and many muted words count for more
@@ -170,12 +170,16 @@ local function fill(request, admit, add)
     end
   end
   local least = next(request.sources) and least_offset(request, hottest) or 0
+  local has_lists = scope or open_shared(request, 'site', main, 0)
+  for community in pairs(has_lists and request.sources or {}) do
+    open_shared(request, 'c' .. community, main, offset(request, community), 1)
+  end
   while wants_more(request) do
     local entry = take_varied(request, admit)
     if not entry then break end
     local community = entry.post[COMMUNITY]
     reasons[community] = reasons[community] or reason_for(request, community, least)
-    add(request, entry.id, entry.post, reasons[community])
+    add(request, entry.id, entry.post, reasons[community] == REASON.hot and entry.reason or reasons[community])
   end
   local unread = #request.items < request.limit and best_lane(request)
   request.is_exhausted, request.mark = #request.items < request.limit and not unread, unread and unread[1] or request.mark

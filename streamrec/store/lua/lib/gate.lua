@@ -30,7 +30,7 @@ end
 local function gate(request)
   local P, user, shown, excluded = request.P, request.user, request.shown, as_set(request.exclude)
   local hidden, seen, groups = P .. 'hidden:' .. user, P .. 'seen:' .. user, {}
-  local has_seen, wordings = redis.call('EXISTS', seen) == 1, request.prefs.muted_wordings or {}
+  local has_seen, wordings = user ~= '' and redis.call('EXISTS', seen) == 1, request.prefs.muted_wordings or {}
   local may_see, is_open = eligibility(request)
   local function knows(id)
     return (request.has_acted and redis.call('HGET', hidden, id) == '1') or (has_seen and redis.call('ZSCORE', seen, id))

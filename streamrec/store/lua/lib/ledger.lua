@@ -1,7 +1,7 @@
 -- A user's ledger has a field for each action: its kind's letter and the post's id. Every script
 -- that changes the ledger or a post ends with `commit`.
---include lib/shelves
-local ENTRY, VOTED, WROTE = '<db', SHARED.voted, SHARED.wrote -- an entry is a time and a value
+--include lib/shelves lib/entry
+local VOTED, WROTE = SHARED.voted, SHARED.wrote
 local LEDGER, HIDDEN, RECENT = P .. 'ledger:', P .. 'hidden:', P .. 'recent:'
 -- `uncounted:<user>` has the fields of their ledger that tallies leave out. `irregular` has everyone
 -- who may have one: '1' if they are suspended, and '0' until the last is counted again.
@@ -37,11 +37,18 @@ local function add_to_recent(user, field, entry)
   if length == 0 or length > MOST_ADDITIONS then drop_recent(user) end
 end
 
+local function drop_standing(user)
+  call('SREM', P .. 'earned', user)
+  for _, map in ipairs({'suspects', 'revaluing'}) do call('HDEL', P .. map, user) end
+end
+
 local function drop_entry(user, letter, id)
   call('HDEL', LEDGER .. user, letter .. id)
   drop_recent(user)
   rehide(user, id)
-  if call('EXISTS', LEDGER .. user) == 0 then call('ZREM', P .. 'oldest', user) end
+  if call('EXISTS', LEDGER .. user) == 1 then return end
+  call('ZREM', P .. 'oldest', user)
+  drop_standing(user)
 end
 
 -- Votes whose post is unknown stand in line: in `pending:<post>` by their arrival, and the posts in
@@ -80,14 +87,24 @@ end
 -- A vote or an interaction. A user waits for a post once, however many they have on it.
 local function drop_action(user, letter, id, entry)
   if not tallies[id] then open_tallies({id}) end
-  local time, value = struct.unpack(ENTRY, entry)
-  if not any_uncounted or call('SREM', UNCOUNTED .. user, letter .. id) == 0 then count(id, time, value, -1) end
+  if not any_uncounted or call('SREM', UNCOUNTED .. user, letter .. id) == 0 then count(id, -1, as_counted(entry)) end
   drop_entry(user, letter, id)
   if not places[id] and not has_entry(user, id) and call('ZREM', P .. 'pending:' .. id, user) == 1 then
     waiting = waiting - 1
     local first = call('ZRANGE', P .. 'pending:' .. id, 0, 0, 'WITHSCORES')[2]
     if first then call('ZADD', P .. 'pending', first, id) else call('ZREM', P .. 'pending', id) end
   end
+end
+
+-- Replace an entry by one that differs only in how it is counted.
+local function restate_action(user, field, old, new)
+  local id = field:sub(2)
+  if new == old then return end
+  call('HSET', LEDGER .. user, field, new)
+  if any_uncounted and call('SISMEMBER', UNCOUNTED .. user, field) == 1 then return end
+  if not tallies[id] then open_tallies({id}) end
+  count(id, -1, as_counted(old))
+  count(id, 1, as_counted(new))
 end
 
 local function add_authorship(user, id, created)

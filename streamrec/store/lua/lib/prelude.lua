@@ -10,7 +10,7 @@ if identity[1] ~= ARGV[1] then
 end
 
 -- `tallies` counts the votes of this shard's users. Where there are no others, those are the totals.
-local SHARDS, VOTE_BYTES = tonumber(identity[2]) or 1, 48
+local SHARDS, VOTE_BYTES = tonumber(identity[2]) or 1, 88
 local TOTALS = SHARDS > 1 and 'totals' or 'tallies'
 
 local function windows()
@@ -37,7 +37,7 @@ local function add_pair(list, first, second)
 end
 
 local function has_history(user)
-  return call('EXISTS', P .. 'ledger:' .. user, P .. 'prefs:' .. user, P .. 'seen:' .. user) > 0
+  return call('EXISTS', P .. 'ledger:' .. user, P .. 'prefs:' .. user, P .. 'seen:' .. user, P .. 'shown:' .. user) > 0
 end
 
 -- These hashes belong to no user. They are named so because frontends may read those patterns.
@@ -51,7 +51,7 @@ end
 local function shelve_feed(user, favourites)
   drop_recent(user)
   call('UNLINK', P .. 'feed:' .. user)
-  for _, set in ipairs({'refreshed', 'stored'}) do call('ZREM', P .. set, user) end
+  for _, set in ipairs({'refreshed', 'idle', 'stored'}) do call('ZREM', P .. set, user) end
   if favourites then call('HSET', FAVOURITES, user, favourites) else call('HDEL', FAVOURITES, user) end
 end
 

@@ -23,6 +23,7 @@ local function is_true(request, reason, because, post, net)
   if reason == REASON.bonus then return (request.handicaps[post[COMMUNITY]] or 0) < 0 end
   if reason == REASON.community then return request.has_acted end
   if reason == REASON.new then return request.now - post[CREATED] < SHARED.new_seconds end
+  if reason == REASON.chance then return net < SHARED.popular_net end
   if reason == REASON.rising then return net > 0 end
   if reason == REASON.popular then return net >= SHARED.popular_net end
   return reason ~= REASON.author_record or post[BYLINE].author

@@ -4,7 +4,7 @@
 -- Looking for other posts must not mean decoding all of a crowd's. So the site's source passes over
 -- the communities in `request.apart`, which are closed or have sources of their own, and a source passes over posts
 -- whose record has one of `request.floods`: an author or a link of which the page has enough.
---include lib/heap lib/eligibility
+--include lib/shared lib/eligibility
 local BATCH, SKIMMING_BATCH = 8, 32
 local MOST_SKIMMED = 2000 -- after so many posts, the end of an author's flood is guessed by halving
 local MOST_LANGUAGES, MOST_SOURCES = 12, 6000
@@ -63,6 +63,7 @@ end
 
 -- The last entry of a batch says where its source goes on, so it is kept even if it is passed over.
 local function fetch(request, source, start, count)
+  if source.list then return fetch_shared(source, start) end
   local is_apart = not source.community and #request.apart > 0
   local skims = is_apart or #request.floods > 0
   count = count or (skims and SKIMMING_BATCH or BATCH)

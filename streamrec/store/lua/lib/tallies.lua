@@ -2,9 +2,11 @@
 -- score and its places in the hot sets follow from the total of every shard's tally.
 --include lib/prelude
 local live_seconds, history_seconds = windows()
-local TALLY = '<iiddddd' -- upvotes, downvotes, and the trends with the time at which they stand
-local UPS, DOWNS, AT, OLD_NET, STIR = 1, 2, 3, 8, 9
--- Only a post with interactions goes on: each kind's count, the trends of clicks, those of the others.
+-- Upvotes, downvotes, the time at which all trends stand, and the trends of earned votes. Then how many
+-- of the likes and downvotes are of accounts that have earned no standing, and the trends of those likes.
+local TALLY = '<iidddddiidddd'
+local UPS, DOWNS, AT, TREND, UNPROVEN_LIKES, UNPROVEN_DOWNS, UNPROVEN_TREND, OLD_NET, STIR = 1, 2, 3, 4, 8, 9, 10, 14, 15
+-- Only a post with interactions goes on: each kind's count, the trends of earned clicks, and of the others.
 local INTERACTIONS = '<iiiidddddddd'
 -- A place is a post's time in `history`, its shelf and its community. On a site with languages, END and
 -- the start of its language's keys follow. lib/shelves.lua decides it.
@@ -40,7 +42,7 @@ local function open_tallies(ids)
   local stored, found = call_on(ids, 'HMGET', P .. 'tallies'), call_on(ids, 'HMGET', P .. 'places')
   for i, id in ipairs(ids) do
     if not tallies[id] then
-      tallies[id] = stored[i] and {struct.unpack(TALLY, stored[i])} or {0, 0, 0, 0, 0, 0, 0, 0}
+      tallies[id] = stored[i] and {struct.unpack(TALLY, stored[i])} or {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
       tallies[id][OLD_NET] = nil
       if stored[i] and #stored[i] > VOTE_BYTES then
         tallies[id][STIR] = {struct.unpack(INTERACTIONS, stored[i], VOTE_BYTES + 1)}
@@ -50,34 +52,45 @@ local function open_tallies(ids)
   end
 end
 
--- Add an interaction to its count and trends, after fading all the trends if it is the latest.
-local function stir(t, time, value, sign)
-  local stirred, ago = t[STIR] or {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}, t[AT] - time
-  local first = value == SHARED.click and 4 or 8
-  for i, half_life in ipairs(SHARED.half_lives) do
-    local fade = 2 ^ (-math.abs(ago) / half_life)
-    if ago < 0 then stirred[4 + i], stirred[8 + i] = stirred[4 + i] * fade, stirred[8 + i] * fade end
-    if value > 1 then stirred[first + i] = stirred[first + i] + sign * (ago < 0 and 1 or fade) end
-  end
-  if value > 1 then stirred[value - SHARED.click + 1] = stirred[value - SHARED.click + 1] + sign end
-  t[STIR] = stirred
+-- Add an interaction to its count, and if it is earned to its trends.
+local function stir(t, value, sign, is_earned, f1, f2, f3, f4)
+  t[STIR] = t[STIR] or {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
+  local s, kind, i = t[STIR], value - SHARED.click + 1, value == SHARED.click and 5 or 9
+  s[kind] = s[kind] + sign
+  if is_earned then s[i], s[i + 1], s[i + 2], s[i + 3] = s[i] + f1, s[i + 1] + f2, s[i + 2] + f3, s[i + 3] + f4 end
+end
+
+local function fade(t, i, f1, f2, f3, f4)
+  t[i], t[i + 1], t[i + 2], t[i + 3] = t[i] * f1, t[i + 1] * f2, t[i + 2] * f3, t[i + 3] * f4
 end
 
 -- Add an action to a post's tally, or with a sign of -1 take it out. `less` is private, and in none.
-local function count(id, time, value, sign)
+local function count(id, sign, time, value, is_earned)
   if value == 0 or value < -1 then return end
-  local t, weight = tallies[id], value <= 1 and sign * value or 0
+  local t = tallies[id]
   if not t[OLD_NET] then t[OLD_NET], counted[#counted + 1] = t[UPS] - t[DOWNS], id end
-  if value == 1 then t[UPS] = t[UPS] + sign elseif value == -1 then t[DOWNS] = t[DOWNS] + sign end
-  if value > 1 or t[STIR] then stir(t, time, value, sign) end
   local ago = t[AT] - time
+  local gap = ago < 0 and ago or -ago
+  local f1, f2, f3, f4 = 2 ^ (gap / H1), 2 ^ (gap / H2), 2 ^ (gap / H3), 2 ^ (gap / H4)
   if ago < 0 then
-    t[AT], t[4], t[5] = time, t[4] * 2 ^ (ago / H1) + weight, t[5] * 2 ^ (ago / H2) + weight
-    t[6], t[7] = t[6] * 2 ^ (ago / H3) + weight, t[7] * 2 ^ (ago / H4) + weight
-  else
-    t[4], t[5] = t[4] + weight * 2 ^ (-ago / H1), t[5] + weight * 2 ^ (-ago / H2)
-    t[6], t[7] = t[6] + weight * 2 ^ (-ago / H3), t[7] + weight * 2 ^ (-ago / H4)
+    fade(t, TREND, f1, f2, f3, f4)
+    fade(t, UNPROVEN_TREND, f1, f2, f3, f4)
+    if t[STIR] then fade(t[STIR], 5, f1, f2, f3, f4); fade(t[STIR], 9, f1, f2, f3, f4) end
+    t[AT], f1, f2, f3, f4 = time, 1, 1, 1, 1
   end
+  local i, weight = UNPROVEN_TREND, sign
+  if value == 1 then t[UPS] = t[UPS] + sign elseif value == -1 then t[DOWNS] = t[DOWNS] + sign
+  else stir(t, value, sign, is_earned, sign * f1, sign * f2, sign * f3, sign * f4) end
+  if is_earned then
+    if value > 1 then return end
+    i, weight = TREND, sign * value
+  elseif value < 0 then
+    t[UNPROVEN_DOWNS] = t[UNPROVEN_DOWNS] + sign
+    return
+  else
+    t[UNPROVEN_LIKES] = t[UNPROVEN_LIKES] + sign
+  end
+  t[i], t[i + 1], t[i + 2], t[i + 3] = t[i] + weight * f1, t[i + 1] + weight * f2, t[i + 2] + weight * f3, t[i + 3] + weight * f4
 end
 
 local function save_tallies()
@@ -87,7 +100,7 @@ local function save_tallies()
     local s = t[STIR]
     local more = s and s[1] + s[2] + s[3] + s[4] > 0 and struct.pack(INTERACTIONS, unpack(s, 1, 12))
     if more or t[UPS] + t[DOWNS] > 0 then
-      local votes = struct.pack(TALLY, t[1], t[2], t[3], t[4], t[5], t[6], t[7])
+      local votes = struct.pack(TALLY, unpack(t, 1, OLD_NET - 1))
       add_pair(kept, id, more and votes .. more or votes)
     else
       call('HDEL', P .. 'tallies', id)

@@ -20,7 +20,7 @@ function STEPS.posts(id, record)
     local user, entry = votes[i], votes[i + 1]:sub(9)
     local time, value = struct.unpack(ENTRY, entry)
     call('HSET', LEDGER .. user, field, entry)
-    count(id, time, value, 1)
+    count(id, 1, time, value)
     if value == 0 then rehide(user, id) end
     note_activity(user, time, post and struct.unpack('<d', places[id]) or time)
     users[#users + 1] = user

@@ -1,8 +1,8 @@
 #!lua
--- Lease users whose feeds are due, oldest mark first, or else active users whose feeds have aged.
+-- Lease users whose feeds are due, oldest mark first, or else those whose stored feeds have aged.
 -- An event during the lease marks the user again, so finishing never clears a newer mark.
 --include lib/context
-local ACTIVE_SECONDS, IN_FLIGHT_SECONDS, EAGER_FEEDS_PER_SECOND = 86400, 2, 50
+local IN_FLIGHT_SECONDS = 2
 local micros = server_micros()
 local token = string.format('%.0f', micros + input.lease_seconds * 1e6) -- also the deadline
 local leased, bytes_left = {}, 400000
@@ -23,7 +23,7 @@ local function lease(found, are_due)
     if not is_leased[i] then
       local known = context(user)
       local is_known = known[1] ~= '' or has_history(user)
-      bytes_left = bytes_left - #(known[1] or '') - #(known[2] or '') - #known[3]
+      bytes_left = bytes_left - #(known[1] or '') - #(known[2] or '') - #known[3] - #known[5]
       leased[#leased + 1], taken[#taken + 1] = {user, are_due and found[2 * i], is_known and known}, user
       add_pair(deadlines, token, user)
       if are_due and known[1] ~= '' then add_pair(oldest, found[2 * i] - live_seconds, user) end
@@ -42,20 +42,14 @@ local function lease(found, are_due)
   end
 end
 
-local function aged_users(most)
-  -- New posts reach feeds before they age, on a site small enough for that to cost little.
-  local round_seconds = math.max(call('ZCARD', P .. 'refreshed') * SHARDS / EAGER_FEEDS_PER_SECOND, 1)
+-- New posts reach feeds before they age, on a site small enough for that to cost little. The feeds in
+-- `idle`, of users who have been away for a day, are never renewed faster than that cost allows.
+local function aged_users(set, most)
+  local round_seconds = math.max(call('ZCARD', P .. set) * SHARDS / SHARED.eager_feeds_per_second, 1)
   local posts_at = (tonumber(call('HGET', META, 'posts_at')) or 0) + IN_FLIGHT_SECONDS
-  local aged = math.max(now - input.refresh_seconds, math.min(now - round_seconds, posts_at))
-  local users, found = call('ZRANGEBYSCORE', P .. 'refreshed', '-inf', aged, 'LIMIT', 0, most), {}
-  for i, active_at in ipairs(call_on(users, 'ZMSCORE', P .. 'active')) do
-    if (tonumber(active_at) or 0) > now - ACTIVE_SECONDS then
-      add_pair(found, users[i], active_at)
-    else
-      call('ZREM', P .. 'refreshed', users[i])
-    end
-  end
-  return found
+  local oldest = now - (set == 'idle' and math.max(input.refresh_seconds, round_seconds) or input.refresh_seconds)
+  local aged = math.max(oldest, math.min(now - round_seconds, posts_at))
+  return call('ZRANGEBYSCORE', P .. set, '-inf', aged, 'WITHSCORES', 'LIMIT', 0, most)
 end
 
 -- Where workers publish to Kafka, a process that cannot must leave the marks to them.
@@ -63,6 +57,8 @@ local may_lease = input.publishes or call('HEXISTS', META, 'kafka') == 0
 if may_lease and call('HEXISTS', P .. 'site', 'unavailable') == 0 then
   local busy = math.min(call('ZCARD', P .. 'leased'), 2000)
   lease(call('ZRANGE', P .. 'due', 0, input.limit + busy, 'WITHSCORES'), true)
-  if #leased == 0 then lease(aged_users(math.min(input.limit, input.spare)), false) end
+  for _, set in ipairs({'refreshed', 'idle'}) do
+    if #leased == 0 then lease(aged_users(set, math.min(input.limit, input.spare)), false) end
+  end
 end
 return {token, leased}

@@ -12,7 +12,7 @@ for i, id in ipairs(ids) do
   if found[i] and record ~= was and (was or record:find('[^%z]')) then
     local old_ups, old_downs = 0, 0
     if was then old_ups, old_downs = unpack_bytes('<ii', was, start) end
-    tallies[id], places[id] = {ups, downs, 0, 0, 0, 0, 0, old_ups - old_downs}, found[i]
+    tallies[id], places[id] = {ups, downs, [OLD_NET] = old_ups - old_downs}, found[i]
     counted[#counted + 1] = id
     add_pair(kept, id, record)
   end
