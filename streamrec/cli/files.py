@@ -6,6 +6,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterator
 from datetime import UTC, tzinfo
 from itertools import count
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from tqdm import tqdm
@@ -13,19 +14,26 @@ from tqdm import tqdm
 from streamrec.cli.terminal import typed_text
 from streamrec.errors import InvalidArgument
 from streamrec.events.kinds import Event
-from streamrec.sources.files.columns import FIELDS, TOPICS
-from streamrec.sources.files.fields import Reading
+from streamrec.sources.files.cells import Reading
+from streamrec.sources.files.columns import CONTENTS, FIELDS
 from streamrec.sources.files.lines import STANDARD_INPUT, File
+from streamrec.sources.files.meanings import MEANINGS, Rule, Rules, parse_rules
 from streamrec.sources.files.reader import EventFile
 
 
-def add_file_arguments(parser: ArgumentParser, topics: tuple[str, ...] = TOPICS) -> None:
-    """Add `--posts`, `--votes`, `--interactions` and the options of their readers."""
+def add_file_arguments(parser: ArgumentParser, topics: tuple[str, ...] = CONTENTS) -> None:
+    """Add `--posts`, `--votes` and so on, and the options of their readers."""
     group = parser.add_argument_group(
-        "files", "CSV, TSV or JSON Lines, plain or compressed; - is standard input."
+        "files", "CSV, TSV, JSON, JSON Lines or Parquet, plain or compressed; - is standard input."
     )
     for topic in topics:
-        group.add_argument(f"--{topic}", metavar="FILE", help=f"a file of {topic}")
+        group.add_argument(
+            f"--{topic}",
+            action="extend" if len(topics) > 1 else "store",
+            nargs="+" if len(topics) > 1 else 1,
+            metavar="FILE",
+            help="of any mix of events, each with its type" if topic == "events" else f"of {topic}",
+        )
     group.add_argument(
         "--comments-as-upvotes",
         action="store_true",
@@ -39,7 +47,35 @@ def add_file_arguments(parser: ArgumentParser, topics: tuple[str, ...] = TOPICS)
         metavar="FIELD=NAME",
         help="read a field from the column of this name; can be repeated",
     )
-    group.add_argument("--date-order", choices=("dmy", "mdy"), help="how to read 01/02/2024")
+    group.add_argument(
+        "--header",
+        type=lambda text: tuple(typed_text(text).split(",")),
+        default=(),
+        metavar="NAME,...",
+        help="the columns of a file that has no header",
+    )
+    group.add_argument(
+        "--map",
+        action="extend",
+        default=[],
+        type=_rules,
+        metavar="VALUES=MEANING",
+        help=f"what ratings or words mean, as in 4..5=up or follow,pin=save: {', '.join(MEANINGS)}",
+    )
+    group.add_argument(
+        "--user", type=typed_text, metavar="ID", help="whose rows they are, if a file does not say"
+    )
+    group.add_argument(
+        "--ids",
+        choices=("exact", "nfc"),
+        help="exact: 123.0 is not 123; nfc: join accents that are separate characters",
+    )
+    group.add_argument(
+        "--date-order", choices=("dmy", "mdy", "ymd"), help="how to read 01/02/2024 or 01/02/24"
+    )
+    group.add_argument(
+        "--serial-dates", action="store_true", help="read 45322.5 as a spreadsheet's count of days"
+    )
     group.add_argument(
         "--time-zone",
         type=_time_zone,
@@ -63,41 +99,54 @@ def add_file_arguments(parser: ArgumentParser, topics: tuple[str, ...] = TOPICS)
     )
 
 
-def named_paths(options: Namespace) -> dict[str, str]:
-    """The path that the options give for each topic, if they give one."""
-    return {topic: path for topic in TOPICS if (path := getattr(options, topic, None)) is not None}
+def named_paths(options: Namespace) -> list[tuple[str, str]]:
+    """What each file that the options name holds, and its path."""
+    return [(topic, path) for topic in CONTENTS for path in getattr(options, topic, None) or ()]
 
 
 def event_files(options: Namespace) -> list[EventFile]:
     """The files that the options name, posts first. They report bad rows on standard error."""
     paths = named_paths(options)
-    piped = [f"--{topic}" for topic, path in paths.items() if path == STANDARD_INPUT]
+    piped = [f"--{topic}" for topic, path in paths if path == STANDARD_INPUT]
     if len(piped) > 1:
         raise InvalidArgument(f"only one of {' and '.join(piped)} can be standard input")
     reading = Reading(
         encoding=options.encoding,
+        header=options.header,
         columns=tuple(options.column),
+        rules=Rules(options.map),
+        user=options.user,
+        ids=options.ids,
         date_order=options.date_order,
+        serial_dates=options.serial_dates,
         time_zone=options.time_zone,
         comments_as_upvotes=options.comments_as_upvotes,
     )
-    files = {topic: File.at(path) for topic, path in paths.items()}
-    for file in files.values():
-        file.check()
-    return [
-        EventFile(file, topic, reading, _reporter(options.show_rejected))
-        for topic, file in files.items()
+    settled: dict[str, Any] = {}
+    sources = [
+        EventFile(File.at(path), topic, reading, _reporter(options.show_rejected), settled)
+        for topic, path in paths
     ]
+    for source in sources:
+        source.file.check()
+    return sources
 
 
 def read_events(options: Namespace) -> Iterator[Event]:
     """The valid events of one file after another, with their own times."""
     for source in event_files(options):
         yield from source
+        print_notes(source)
         if source.rejected:
             warn(f"{source.file.name}: {source.rejected:,} rejected")
         if source.untimed:
             warn(f"{source.file.name}: {source.untimed:,} with no time")
+
+
+def print_notes(source: EventFile) -> None:
+    """Say what was assumed or left out in reading a file."""
+    for note in source.notes.values():
+        warn(f"{source.file.name}: {note}")
 
 
 def warn(message: str) -> None:
@@ -123,6 +172,15 @@ def _column(text: str) -> tuple[str, str]:
     if field not in FIELDS or not name:
         raise ArgumentTypeError(f"expected FIELD=NAME, with one of {', '.join(sorted(FIELDS))}")
     return field, name
+
+
+def _rules(text: str) -> list[Rule]:
+    try:
+        return parse_rules(typed_text(text))
+    except ValueError:
+        raise ArgumentTypeError(
+            f"expected VALUES=MEANING, such as 4..5=up, with one of {', '.join(MEANINGS)}"
+        ) from None
 
 
 def _time_zone(name: str) -> tzinfo:

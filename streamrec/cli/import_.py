@@ -5,9 +5,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from streamrec.cli.files import add_file_arguments, event_files, warn
+from streamrec.cli.files import add_file_arguments, event_files, print_notes, warn
 from streamrec.errors import InvalidArgument
 from streamrec.events.kinds import DAY_SECONDS
+from streamrec.events.validation import MAX_SKEW_SECONDS
 from streamrec.pipeline.receipts import count_outcomes
 from streamrec.settings import Settings, Windows
 from streamrec.sources.files.exports import shifted_version
@@ -16,9 +17,10 @@ from streamrec.sources.files.reader import EventFile
 from streamrec.sources.files.shift import find_offset, make_rereadable, shifted
 from streamrec.sources.files.times import read_time
 from streamrec.store import Store, notes
-from streamrec.streaming.inlet import open_inlet
+from streamrec.streaming.inlet import Inlet, open_inlet
 
 _SHIFT_NOTE = "import-shift-seconds"
+_MOSTLY = 0.9
 _WORTH_TRAINING = 10_000  # events
 
 
@@ -32,7 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--exported-at",
         metavar="TIME",
-        help="when the export of the posts began; of two exports, the later one wins",
+        help="when the export of posts or preferences began; of two exports, the later one wins",
     )
 
 
@@ -40,11 +42,14 @@ def run(options: Namespace, settings: Settings) -> int:
     """Exit with 1 if rows were rejected. The good ones are kept."""
     sources = event_files(options)
     if not sources:
-        raise InvalidArgument("name a file with --posts, --votes or --interactions")
+        raise InvalidArgument(
+            "name a file with --posts, --votes, --interactions, --preferences or --events"
+        )
     version = None if options.exported_at is None else _exported_at(options)
     with open_inlet(settings) as inlet, TemporaryDirectory(prefix="streamrec-") as scratch:
         needs_store = options.shift_to_now or settings.redis_url or not settings.kafka
         windows = inlet.store.windows if needs_store else settings.windows()
+        is_new_offset = options.shift_to_now and notes.recall(inlet.store, _SHIFT_NOTE) is None
         offset = _offset(inlet.store, sources, Path(scratch)) if options.shift_to_now else 0
         if offset:
             print(f"Times are shifted by {offset / DAY_SECONDS:,.2f} days.")
@@ -61,15 +66,14 @@ def run(options: Namespace, settings: Settings) -> int:
         for source in sources:
             tally = importer.send(shifted(source, offset, now) if offset else source)
             accepted += tally.accepted
-            print(_summary(source, tally), flush=True)
+            print(_summary(source, tally, sources, bool(version)), flush=True)
+            print_notes(source)
             if age := _too_old(tally, windows):
-                shift = "" if options.shift_to_now else " To try old files, add --shift-to-now."
-                warn(f"{source.file.name}: {age}{shift}")
-            if importer.ids_disagree(tally):
-                warn(
-                    f"No {_row_name(source)} names a post of the posts file. "
-                    "Do both files spell ids the same way?"
-                )
+                stored = None if is_new_offset else _stored_offset(inlet, settings)
+                advice = _shift_advice(options, settings, stored, now - tally.newest_old, windows)
+                warn(f"{source.file.name}: {age}{advice}")
+            if tally.strays > _MOSTLY * tally.actions:
+                warn(_strays(source, tally, next(iter(importer.post_ids))))
         if accepted >= _WORTH_TRAINING and not settings.kafka:
             from streamrec.pipeline.jobs import Pipeline
 
@@ -80,7 +84,7 @@ def run(options: Namespace, settings: Settings) -> int:
 def _exported_at(options: Namespace) -> float:
     text = options.exported_at
     try:
-        seconds = read_time(text, options.date_order, options.time_zone)
+        seconds = read_time(text, options.date_order, options.time_zone, options.serial_dates)
     except ValueError as error:
         raise InvalidArgument(f"--exported-at: {text!r} {error}") from None
     if (ahead := seconds - time.time()) > 0:
@@ -100,20 +104,64 @@ def _offset(store: Store, sources: list[EventFile], scratch: Path) -> int:
     return 0 if found is None else int(notes.remember(store, _SHIFT_NOTE, str(found)))
 
 
+def _stored_offset(inlet: Inlet, settings: Settings) -> int | None:
+    """The offset of an earlier `--shift-to-now`, looked up without making a store for it."""
+    if not (settings.redis_url or (settings.data_dir and Path(settings.data_dir).exists())):
+        return None
+    stored = notes.recall(inlet.store, _SHIFT_NOTE)
+    return None if stored is None else int(stored)
+
+
+def _shift_advice(
+    options: Namespace, settings: Settings, stored: int | None, age_seconds: float, windows: Windows
+) -> str:
+    """The flag alone helps only if the offset that the store keeps suits these files too."""
+    if not options.shift_to_now and (
+        stored is None or -MAX_SKEW_SECONDS < age_seconds - stored < windows.live_seconds
+    ):
+        return " To try old files, add --shift-to-now."
+    if stored is None:
+        return ""
+    place = "--prefix" if settings.redis_url or settings.kafka else "--data-dir"
+    return (
+        f" This store shifts by {stored / DAY_SECONDS:,.2f} days for good. To try old files at an "
+        f"offset of their own, import them with --shift-to-now under a new {place}."
+    )
+
+
+def _strays(source: EventFile, tally: Tally, post_id: str) -> str:
+    name = "action" if source.topic == "events" else _row_name(source)
+    how_many = f"Only {tally.actions - tally.strays:,} of {tally.actions:,} {name}s name"
+    return (
+        f"{how_many if tally.strays < tally.actions else f'No {name} names'} a post of the posts "
+        f"file: one is on {tally.stray_id!r}, and a post is {post_id!r}. Do both files spell ids "
+        "the same way? --column post_id=NAME reads them from another column."
+    )
+
+
 def _row_name(source: EventFile) -> str:
     return source.topic.removesuffix("s")
 
 
-def _summary(source: EventFile, tally: Tally) -> str:
+def _summary(source: EventFile, tally: Tally, sources: list[EventFile], is_dated: bool) -> str:
+    is_part = sum(other.topic == source.topic for other in sources) > 1
+    label = f"{source.topic} in {source.file.name}" if is_part else source.topic
     summary = (
-        f"{source.topic}: {tally.accepted:,} accepted, {source.rejected:,} rejected, "
+        f"{label}: {tally.accepted:,} accepted, {source.rejected:,} rejected, "
         f"{tally.too_old:,} too old for the history window"
     )
     if tally.erased:
         summary += f", {tally.erased:,} from before their user's erasure"
     if source.skipped:
         summary += f", {source.skipped:,} skipped as nobody's {_row_name(source)}"
-    if source.untimed:
+        summary += " or by --map" * source.reading.rules.skips
+    if source.untimed and source.topic == "preferences":
+        if not is_dated:
+            summary += (
+                f" ({source.untimed:,} with no time, which need --exported-at to replace "
+                "earlier ones)"
+            )
+    elif source.untimed:
         summary += f" ({source.untimed:,} with no time; --column timestamp=NAME names its column)"
     return summary
 

@@ -2,19 +2,19 @@ import bz2
 import gzip
 import json
 import lzma
-from argparse import ArgumentParser
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamrec.cli.files import add_file_arguments, read_events
+from streamrec.cli.files import read_events
 from streamrec.errors import InvalidArgument, SourceError
 from streamrec.events.kinds import NO_TIME, Post, PostDeleted, Vote
 from streamrec.events.validation import validate
 from streamrec.sources.files.fields import Reading
 from streamrec.sources.files.lines import MAX_LINE_CHARACTERS, File, zstd
 from streamrec.sources.files.reader import EventFile
+from tests.sources.conftest import parse
 
 T = 1_700_000_000  # 2023-11-14 22:13:20 UTC
 HEADER = "user_id,post_id,value,timestamp\n"
@@ -31,25 +31,7 @@ VOTES_JSON = json_lines(
     {"user_id": "ann", "post_id": "007", "value": 1, "timestamp": T},
     {"User ID": "0042", "postId": "p2", "value": "down", "timestamp": str(T + 1), "x": [1]},
 )
-
-
-def parse(*arguments):
-    parser = ArgumentParser()
-    add_file_arguments(parser)
-    return parser.parse_args(list(map(str, arguments)))
-
-
-@pytest.fixture
-def read(tmp_path, capsys):
-    """The events of a file with this content, and the lines on standard error."""
-
-    def read(content, *options, topic="votes"):
-        path = tmp_path / "f"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        events = list(read_events(parse(f"--{topic}", path, *options)))
-        return events, capsys.readouterr().err.replace(str(path), "f").splitlines()
-
-    return read
+VOTES_OBJECTS = [json.loads(line) for line in VOTES_JSON.splitlines()]
 
 
 VARIANTS = {
@@ -72,7 +54,31 @@ VARIANTS = {
     "Lemmy 0.19": VOTES_CSV.replace(HEADER, "person_id,post_id,score,published\n"),
     "Lemmy 1.0": f"person_id,post_id,vote_is_upvote,voted_at\nann,007,t,{T}\nx,y,,\n"
     f"0042,p2,0,{T + 1}",
+    "RecBole": VOTES_CSV.replace(
+        HEADER, "user_id:token,item_id:token,vote:float,timestamp:float\n"
+    ).replace(",", "\t"),
+    "Stack Exchange's names": VOTES_CSV.replace(HEADER, "UserId,PostId,Vote,CreationDate\n"),
+    "Excel's separator line": "sep=,\n" + VOTES_CSV,
+    "ids guarded from Excel": VOTES_CSV.replace("007", '="007"').replace("0042", '="0042"'),
+    "accountants' minus": VOTES_CSV.replace(",-1,", ",(1),"),
+    "trailing minus": VOTES_CSV.replace(",-1,", ",1-,"),
+    "full-width digits": VOTES_CSV.replace(",1,", ",１,"),
+    "decimal commas": VOTES_CSV.replace(",", ";").replace("1;", "1,00;"),
+    "code fence": f"```csv\n{VOTES_CSV}```\n",
+    "comments": f"# exported today\n{VOTES_CSV}# end\n",
+    "psql's table": VOTES_CSV.replace("\n", "\n---+---+---\n", 1).replace(",", " | ") + "(2 rows)",
+    "Markdown's table": "| "
+    + VOTES_CSV.replace("\n", "\n---,---,---,---\n", 1).replace(",", " | ").replace("\n", " |\n| "),
     "JSON Lines": VOTES_JSON,
+    "JSON Lines in a fence": f"```json\n// votes\n{VOTES_JSON}```",
+    "JSON Lines with commas": VOTES_JSON.replace("}\n", ",},\n"),
+    "JSON Lines with NaN": VOTES_JSON.replace("[1]", "NaN"),
+    "JSON array": json.dumps(VOTES_OBJECTS),
+    "JSON array, indented": "\ufeff\n" + json.dumps(VOTES_OBJECTS, indent=2).replace("\n", "\r\n"),
+    "JSON array with a last comma": "[\n" + VOTES_JSON.replace("\n", ",\n") + "]",
+    "JSON arrays, one a line": "".join(json.dumps([row]) + "\n" for row in VOTES_OBJECTS),
+    "JSON array in an object": json.dumps({"data": VOTES_OBJECTS}, indent=1),
+    "JSON objects, indented": "".join(json.dumps(row, indent=2) + "\n" for row in VOTES_OBJECTS),
     "JSON Lines from Windows": "\ufeff\r\n" + VOTES_JSON.replace("\n", "\r\n\r\n"),
 }
 
@@ -105,6 +111,10 @@ def test_a_zstd_frame_may_ask_for_pushshifts_window(read):
         "1700000000000",
         "1700000000000000",
         "1.700000000E+09",
+        "1,700,000,000",
+        "1.700.000.000,00",
+        "1 700 000 000",
+        "1700000000,0",
         "2023-11-14T22:13:20Z",
         "2023-11-14 22:13:20",
         "2023-11-14 23:13:20.000+01",
@@ -129,14 +139,17 @@ def test_spellings_of_one_moment(read, spelling):
     ("row", "cause"),
     [
         ("u,p,1,01/02/2023", "--date-order"),
-        ("u,p,1,14/11/23", "is not a time"),
-        ("u,p,1,2023-11-14 22:13 EST", "is not a time"),
+        ("u,p,1,14/11/23", "--date-order"),
+        ("u,p,1,2023-11-14 22:13 EST", "--time-zone"),
         ("u,p,1,2023-02-30", "calendar"),
-        ("u,p,1,45244.93", "is not a time"),
+        ("u,p,1,45244.93", "--serial-dates"),
         ("u,p,1,202311142213", "is not a time"),
         ("u,p,1,1.7E+09", "rounded"),
         ("u,p,1,2999-01-01", "future"),
         (f"u,p,5,{T}", "value: '5'"),
+        (f"u,p,None,{T}", "value is missing"),
+        (f"u,1.23457E+17,1,{T}", "rounded"),
+        (f"u,9007199254740992.0,1,{T}", "rounded"),
         (f"u,p,true,{T}", "value: 'true'"),
         (f"\\N,p,1,{T}", "user_id is missing"),
         ("u,p,1", "expected 4 columns and found 3"),
@@ -169,7 +182,7 @@ def test_a_bad_json_line_is_named_and_costs_no_other(read, row):
         ("user_id,post_id\nu,p\n", "f:1: no column for value"),
         ("user,post,vote,date,time\n", "timestamp could be 'date' or 'time'"),
         ("user_id,post_id,value,Value\n", "value could be"),
-        ('[\n{"user_id": "u"}\n]', "one JSON document"),
+        ('{"user_id":{"0":"u"},"post_id":{"0":"p"}}', 'orient="records"'),
         (VOTES_CSV.encode("utf-16"), "--encoding"),
         (b"PK\x03\x04", "ZIP"),
         (HEADER + "x" * (MAX_LINE_CHARACTERS + 1), "f:2: the line is over the limit"),
@@ -195,6 +208,45 @@ def test_options_settle_what_a_file_cannot_say(read):
     columns = ["--column=user_id=wer", "--column=post_id=was", "--column=timestamp=wann"]
     options = ["--encoding=cp1252", "--date-order=dmy", "--time-zone=Europe/Paris"]
     assert read(content, *columns, *options) == ([Vote("zoë", "p", 1, 1_675_209_600)], [])
+
+
+@pytest.mark.parametrize(
+    ("spelling", "options"),
+    [
+        ("14/11/23 22:13:20", ["--date-order=dmy"]),
+        ("11/14/23 10:13:20 PM", ["--date-order=mdy"]),
+        ("23-11-14 22:13:20", ["--date-order=ymd"]),
+        ("14-Nov-23 22:13:20", []),
+        ("45244.9259259259", ["--serial-dates"]),
+        ("45244,9675925926", ["--serial-dates", "--time-zone=Europe/Paris"]),
+        ("2023-11-14 17:13:20 EST", ["--time-zone=America/New_York"]),
+    ],
+)
+def test_the_option_that_a_message_names_settles_a_time(read, spelling, options):
+    assert read(f'{HEADER}u,p,1,"{spelling}"', *options) == ([Vote("u", "p", 1, T)], [])
+
+
+@pytest.mark.parametrize("separator", ",\t")
+def test_a_missing_header_can_be_given(read, separator):
+    rows = VOTES_CSV.removeprefix(HEADER).replace(",", separator)
+    with pytest.raises(SourceError, match="--header"):
+        read(rows)
+    assert read(rows, "--header", HEADER.strip()) == (VOTES, [])
+
+
+def test_a_spreadsheets_own_rows_are_left_out_with_a_note(read):
+    events, notes = read(VOTES_CSV.replace("ann", ",,points,seconds\nann") + "Total,,0,\n")
+    assert events == VOTES
+    assert notes == [
+        "f: line 2 is a row of units, and was left out",
+        "f: line 5 is a row of totals, and was left out",
+    ]
+    assert read(f"{HEADER},,1,{T}\n")[1][-1] == "f: 1 rejected"
+
+
+def test_recboles_items(read):
+    content = f"item_id:token\ttitle:token_seq\ttimestamp:float\n7\tRye loaf\t{T}.0\n"
+    assert read(content, topic="posts") == ([Post("7", "Rye loaf", T)], [])
 
 
 def test_only_the_first_bad_rows_are_printed(read):
@@ -269,7 +321,10 @@ def test_real_pushshift_comments(read, real_data):
 
 POSTS_JSON = json_lines({"id": "a", "title": "t", "created_utc": "14 Nov 2023", "deleted": False})
 SAMPLES = [("votes", text) for text in (*VARIANTS.values(), "ann,t3_a,1\n", "u t3_a pics 1\n")]
-SAMPLES += [("posts", POSTS_CSV), ("posts", POSTS_JSON)] * 8
+SAMPLES += [("posts", POSTS_CSV), ("posts", POSTS_JSON), ("events", VOTES_JSON)] * 8
+SAMPLES += [
+    ("preferences", f'user,timestamp,muted_words,handicaps\nu,{T},"a,b",c=1\nv,,[],{{}}')
+] * 8
 DAMAGE = st.binary(max_size=3) | st.sampled_from(
     [*b'" , ; [] {} null 1e400 -0 \\ud800 \\ 0001-01-01 9999-12-31 \xff \x00'.split(), b"\r", b"\n"]
 )

@@ -2,8 +2,10 @@ import gzip
 import os
 import time
 
+import msgspec
 import pytest
 
+from streamrec import PostDeleted, Recommender, Seen, Vote
 from streamrec.cli import main
 from streamrec.errors import StoreUnavailable
 from streamrec.sources.files import importing
@@ -137,3 +139,56 @@ def test_compressed_standard_input_is_shifted_into_the_embedded_store(command, t
         done = command("import", "--posts=posts.csv", "--votes=-", "--shift-to-now", stdin=votes)
     assert (done.returncode, done.stderr) == (0, "")
     assert "votes: 45 accepted" in done.stdout
+
+
+def test_a_few_matching_ids_do_not_hide_that_the_rest_are_strays(run):
+    votes = HEADER + "".join(f"u{n},{'post-' * (n > 0)}p1,1,{T}\n" for n in range(50))
+    assert "Only 1 of 50 votes name a post" in run(posts=POSTS, votes=votes)[1]
+
+
+def aged(days, name):
+    return f"post_id,title,created_at\n{name},Title,{time.time() - days * DAY}\n"
+
+
+@pytest.mark.parametrize(("days", "flags"), [(30, []), (800, []), (800, ["--shift-to-now"])])
+def test_files_that_a_stored_shift_does_not_suit_are_sent_to_a_new_store(run, hot, days, flags):
+    run("--shift-to-now", posts=aged(400, "a"))
+    output = run(*flags, posts=aged(days, "b"))[1]
+    assert "add --shift-to-now" not in output
+    assert "with --shift-to-now under a new --prefix" in output
+    assert run("--shift-to-now", "--prefix=new", posts=aged(days, "b"))[0] == 0
+    assert set(hot("new")) == {"b"}
+
+
+def test_files_that_a_stored_shift_suits_are_advised_to_use_it(run, hot):
+    run("--shift-to-now", posts=aged(400, "a"))
+    assert "add --shift-to-now" in run(posts=aged(401, "b"))[1]
+    assert run("--shift-to-now", posts=aged(401, "b"))[0] == 0
+    assert set(hot()) == {"a", "b"}
+
+
+def test_ratings_are_refused_before_any_counts(run, hot):
+    run("--shift-to-now", posts=POSTS)
+    before = hot()
+    ratings = "user_id,item_id,score\n" + "".join(f"u{n},p1,{n % 5 + 1}\n" for n in range(50))
+    status, output = run(votes=ratings)
+    assert (status, hot()) == (2, before)
+    assert "ratings" in output
+
+
+def test_preferences_and_a_mix_reach_the_feed(run, redis_server):
+    def shown():
+        return {item.post_id for item in recommender.feed("u", strategy="hot")}
+
+    everything = {f"p{n}" for n in range(10)}
+    mix = [Seen("u", ["p1"], T + 20), PostDeleted("p2", T + 21), Vote("u", "p3", 1, T + 22)]
+    events = b"\n".join(map(msgspec.json.encode, mix)).decode()
+    muting = "user_id,muted_words\nu,{}\n".format
+    status, output = run("--shift-to-now", posts=POSTS, events=events, preferences=muting("title"))
+    assert status == 0
+    assert "events: 3 accepted" in output
+    assert "need --exported-at" in output
+    with Recommender(redis_url=redis_server.url) as recommender:
+        assert shown() == set()
+        assert run(f"--exported-at={time.time() - 5}", preferences=muting("rye"))[0] == 0
+        assert shown() == everything - {"p1", "p2", "p3"}

@@ -8,7 +8,7 @@ from streamrec import Interaction, Recommender
 from streamrec.cli.files import read_events
 from streamrec.errors import InvalidArgument, SourceError
 from streamrec.events.kinds import NO_TIME
-from tests.sources.test_files import parse
+from tests.sources.conftest import parse
 from tests.sources.test_import import POSTS, T
 
 HEADER = "user_id,post_id,kind,timestamp\n"
@@ -47,11 +47,11 @@ def test_synonyms_of_kinds(read):
 
 
 def test_a_bad_row_names_its_cause_and_costs_no_other(read, capsys):
-    rows = f"u,p,follow,{T}\nu,p,like,{T}\nu,p,,{T}\n[deleted],p,click,{T}\nu,p,save,\n"
+    rows = f"u,p,follow,{T}\nu,p,vote,{T}\nu,p,,{T}\n[deleted],p,click,{T}\nu,p,save,\n"
     assert read(HEADER + rows) == [Interaction("u", "p", "save", NO_TIME)]
     lines = capsys.readouterr().err.splitlines()
-    assert lines[0].endswith(":2: kind: 'follow' is none of click, comment, save, share and less")
-    assert lines[1].endswith("votes go in the file of --votes")
+    assert ":2: kind: 'follow' is none of click, comment, save, share, less; " in lines[0]
+    assert lines[1].endswith("in the file of --votes")
     assert lines[2].endswith(":4: kind is missing")
 
 

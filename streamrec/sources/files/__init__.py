@@ -1,4 +1,4 @@
-"""Files of posts and votes, as people export them.
+"""Files of events, as people export them.
 
 It may import `events`, `settings` and `store`.
 """

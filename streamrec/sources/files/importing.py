@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 
-from streamrec.events.kinds import Action, Event, Post, is_too_old
+from streamrec.events.kinds import NO_TIME, Action, Event, Post, PostDeleted, is_too_old
 from streamrec.sources.files.exports import as_of
+from streamrec.sources.files.shift import latest_time
 
 BATCH_EVENTS = 4_000
 _REMEMBERED_POSTS = 200_000
@@ -20,8 +21,12 @@ class Tally:
     erased: int = 0
     posts: int = 0
     live_posts: int = 0
-    names_posts: bool | None = None
-    """Whether any action is on one of the imported posts. None if the file has no actions."""
+    newest_old: float = NO_TIME
+    """The time of the newest event that is too old to keep, or post too old to recommend."""
+    actions: int = 0
+    strays: int = 0
+    """Actions on none of the imported posts. They are counted only if those posts' ids all fit."""
+    stray_id: str = ""
 
 
 @dataclass
@@ -36,7 +41,7 @@ class Importer:
     count_erased: Callable[[list[Event]], int] = lambda _: 0
     """How many of some events an erasure refuses."""
 
-    _post_ids: set[str] = field(default_factory=set)
+    post_ids: dict[str, None] = field(default_factory=dict)
 
     def send(self, events: Iterable[Event]) -> Tally:
         """Return once every event that is young enough has been written."""
@@ -48,10 +53,6 @@ class Importer:
                 tally.accepted, tally.erased = tally.accepted - erased, tally.erased + erased
         return tally
 
-    def ids_disagree(self, tally: Tally) -> bool:
-        """Whether a file's actions named none of the posts. Judged only if their ids all fit."""
-        return tally.names_posts is False and 0 < len(self._post_ids) < _REMEMBERED_POSTS
-
     def _sift(self, batch: list[Event], tally: Tally) -> list[Event]:
         kept = [event for event in batch if not is_too_old(event, self.history_start)]
         tally.accepted += len(kept)
@@ -59,8 +60,18 @@ class Importer:
         posts = [event for event in batch if type(event) is Post]
         tally.posts += len(posts)
         tally.live_posts += sum(post.created_at > self.live_start for post in posts)
-        if len(self._post_ids) < _REMEMBERED_POSTS:
-            self._post_ids.update(post.post_id for post in posts)
-        if not tally.names_posts and (named := {e.post_id for e in batch if isinstance(e, Action)}):
-            tally.names_posts = not named.isdisjoint(self._post_ids)
+        old = [post.created_at for post in posts if post.created_at <= self.live_start]
+        if len(kept) < len(batch):
+            old += [latest_time(e) for e in batch if is_too_old(e, self.history_start)]
+        tally.newest_old = max([tally.newest_old, *old])
+        self._match(batch, tally)
         return kept
+
+    def _match(self, batch: list[Event], tally: Tally) -> None:
+        if len(self.post_ids) < _REMEMBERED_POSTS:
+            self.post_ids |= {e.post_id: None for e in batch if isinstance(e, (Post, PostDeleted))}
+        if 0 < len(self.post_ids) < _REMEMBERED_POSTS:
+            named = [event.post_id for event in batch if isinstance(event, Action)]
+            strays = [post_id for post_id in named if post_id not in self.post_ids]
+            tally.actions, tally.strays = tally.actions + len(named), tally.strays + len(strays)
+            tally.stray_id = tally.stray_id or next(iter(strays), "")

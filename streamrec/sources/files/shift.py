@@ -5,11 +5,13 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from msgspec import structs
 
-from streamrec.events.kinds import NO_TIME, Action, Event, Post
+from streamrec.events.kinds import NO_TIME, Event
 from streamrec.events.validation import MAX_SKEW_SECONDS
+from streamrec.sources.files.declared import TIME_FIELDS
 from streamrec.sources.files.reader import EventFile
 
 HEADROOM_SECONDS = 3_600
@@ -18,29 +20,28 @@ HEADROOM_SECONDS = 3_600
 
 def latest_time(event: Event) -> float:
     """The last moment that the event names."""
-    if isinstance(event, Post):
-        return max(event.created_at, event.updated_at or NO_TIME)
-    return event.timestamp
+    latest = NO_TIME
+    for name in TIME_FIELDS[type(event)]:
+        latest = max(latest, getattr(event, name) or NO_TIME)
+    return latest
 
 
 def shift(event: Event, offset_seconds: float) -> Event:
-    """The event at another time. An action with no time keeps none."""
-    if isinstance(event, Post):
-        updated_at = event.updated_at and event.updated_at + offset_seconds
-        created_at = event.created_at + offset_seconds
-        return structs.replace(event, created_at=created_at, updated_at=updated_at)
-    if isinstance(event, Action) and event.timestamp == NO_TIME:
-        return event
-    return structs.replace(event, timestamp=event.timestamp + offset_seconds)
+    """The event at another time. One with no time keeps none."""
+    moved = {
+        name: time + offset_seconds
+        for name in TIME_FIELDS[type(event)]
+        if (time := getattr(event, name))
+    }
+    return structs.replace(event, **moved)
 
 
 def make_rereadable(source: EventFile, folder: Path) -> None:
     """Copy a pipe to disk, since finding the offset takes a pass of its own."""
     if source.file.size_bytes() is None:
-        path = folder / source.topic
-        with source.file.open() as pipe, path.open("wb") as copy:
+        with source.file.open() as pipe, NamedTemporaryFile(dir=folder, delete=False) as copy:
             shutil.copyfileobj(pipe, copy)
-        source.file = source.file._replace(path=str(path))
+        source.file = source.file._replace(path=copy.name)
 
 
 def find_offset(sources: list[EventFile], now: float) -> int | None:
@@ -49,7 +50,8 @@ def find_offset(sources: list[EventFile], now: float) -> int | None:
     latest = max((latest_time(event) for source in quiet for event in source), default=NO_TIME)
     if latest == NO_TIME:
         return None
-    return max(0, math.floor(now - latest) - HEADROOM_SECONDS * (len(sources) == 1))
+    is_alone = len({source.topic for source in sources}) == 1
+    return max(0, math.floor(now - latest) - HEADROOM_SECONDS * is_alone)
 
 
 def shifted(source: EventFile, offset_seconds: float, now: float) -> Iterator[Event]:

@@ -6,20 +6,26 @@ import reprlib
 from collections.abc import Iterator
 from itertools import chain
 
-from streamrec.errors import InvalidEvent, SourceError
-from streamrec.sources.files.columns import REQUIRED, Layout, count_known, find_layout
-from streamrec.sources.files.fields import Reading
+from streamrec.errors import SourceError
+from streamrec.sources.files.cells import Reading
+from streamrec.sources.files.columns import REQUIRED, count_known
+from streamrec.sources.files.formats.rows import (
+    UNDECODABLE,
+    Rows,
+    header_layout,
+    is_decoration,
+)
 from streamrec.sources.files.lines import MAX_LINE_CHARACTERS, Lines
-from streamrec.sources.files.rows import UNDECODABLE, Rows
 
 _Records = Iterator[tuple[int, list[str] | str]]
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_DELIMITERS = ",\t;|"
 _DUMPS = (
     (re.compile(r'[^,]+, ?"?t3_\w+"?,[^,]+'), ",", ["username", "link", "vote"]),
     (re.compile(r'[^;]+; ?"?t3_\w+"?;[^;]+'), ";", ["username", "link", "vote"]),
     (re.compile(r"\S+\s+t3_\w+\s+\S+"), None, ["username", "link", "vote"]),
-    (re.compile(r"\S+\s+\w+\s+[^\W\d][\w.]*\s+(-?1|0)"), None, ["user", "link", "sub", "vote"]),
+    (re.compile(r"\S+\s+\w+\s+[^\W\d][\w.]*\s+(-?1|0)"), None, ["user", "link", "", "vote"]),
 )
 
 
@@ -28,7 +34,7 @@ def read_table(
 ) -> Rows:
     """Find the header among the first lines, and read the rows below it."""
     start, delimiter, names = _find_header(head, name, topic, reading)
-    layout = _checked_layout(names, f"{name}:{start or 1}", topic, reading)
+    layout = header_layout(names, f"{name}:{start or 1}", topic, reading)
     positions = list(layout.positions.items())
     width = len(names)
     while not names[width - 1].strip():
@@ -42,6 +48,8 @@ def read_table(
             continue
         elif not text.isascii() and _SURROGATE.search(text):
             yield number, None, UNDECODABLE
+        elif (len(cells) < width or "---" in text) and is_decoration(" ".join(cells)):
+            continue
         elif len(cells) != width and (len(cells) < width or "".join(cells[width:]).strip()):
             remedy = "; quote text that holds the separator" if len(cells) > width else ""
             yield number, None, f"expected {width} columns and found {len(cells)}{remedy}"
@@ -52,49 +60,35 @@ def read_table(
 def _find_header(
     head: list[tuple[int, str]], name: str, topic: str, reading: Reading
 ) -> tuple[int, str | None, list[str]]:
-    """The number of the header's line (0 for a dump, which has none), its separator and names."""
+    """The number of the header's line (0 if there is none), its separator and names."""
     if "\0" in head[0][1]:
         raise SourceError(f"{name}:1: {UNDECODABLE}")
     splits = [
         (number, delimiter, names)
         for number, line in head
-        for delimiter in ",\t;|"
+        for delimiter in _DELIMITERS
         if delimiter in line and not isinstance(names := _split(line, delimiter), str)
     ]
     known = [count_known(names, topic, reading.columns) for _, _, names in splits]
-    if max(known, default=0) >= 2:
+    if max(known, default=0) >= min(2, len(REQUIRED[topic])):
         return splits[known.index(max(known))]
     filled = [(number, line.strip()) for number, line in head if line.strip()]
     for pattern, delimiter, columns in _DUMPS if topic == "votes" else ():
         if 2 * sum(bool(pattern.fullmatch(line[:1_000])) for _, line in filled) >= len(filled):
             return 0, delimiter, columns
     number, line = filled[0]
+    for delimiter in _DELIMITERS if reading.header else ():
+        if not isinstance(cells := _split(line, delimiter), str) and len(cells) == len(
+            reading.header
+        ):
+            return 0, delimiter, list(reading.header)
     if _SURROGATE.search(line):
         raise SourceError(f"{name}:{number}: {UNDECODABLE}")
     raise SourceError(
         f"{name}:{number}: found no header, only {reprlib.repr(line)}; a file of {topic} needs "
-        f"the columns {', '.join(REQUIRED[topic])}, or --column FIELD=NAME for other names"
+        f"the columns {', '.join(REQUIRED[topic])}, or --column FIELD=NAME for other names, or "
+        "--header with a name for every column if it has none"
     )
-
-
-def _checked_layout(names: list[str], place: str, topic: str, reading: Reading) -> Layout:
-    try:
-        layout = find_layout(names, topic, reading.columns)
-    except InvalidEvent as error:
-        raise SourceError(f"{place}: {error}") from None
-    found = set(layout.positions)
-    if "vote_is_upvote" in found or layout.has_comments or reading.comments_as_upvotes:
-        found.add("value")
-    if {"type", "timestamp"} <= found:  # may be deletions only
-        found.add("title")
-    for field in REQUIRED[topic]:
-        if field not in found:
-            likes = ", or pass --comments-as-upvotes if every row is one" * (field == "value")
-            raise SourceError(
-                f"{place}: no column for {field} among {', '.join(names)[:200]!r}; "
-                f"name it with --column {field}=NAME{likes}"
-            )
-    return layout
 
 
 def _split(line: str, delimiter: str) -> list[str] | str:
