@@ -7,17 +7,20 @@ import signal
 import sys
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
+from textwrap import fill
 from typing import Any
 
-from streamrec.cli.files import add_file_arguments, named_paths, read_events
+from streamrec.cli.files import add_file_arguments, named_paths, read_events, warn
 from streamrec.errors import InvalidArgument, StreamrecError
+from streamrec.evaluation.fit import MOST, Census, Fault, judge
 from streamrec.events.kinds import DAY_SECONDS, Event
 from streamrec.settings import Settings, Windows, check_range
 
 _UNITS = {"s": 1, "m": 60, "h": 3_600, "d": DAY_SECONDS}
+_MOST_FOR_PAPER = 0.9  # it is often run on a dump of which only some posts could be fetched
 
 logger = logging.getLogger(__name__)
 
@@ -74,6 +77,8 @@ def _evaluate_once(options: Namespace, settings: Settings) -> None:
             events, windows = list(stored_events(store)), settings.windows(store.windows)
         result, text = _measure(options, events, windows, settings)
     result["evaluated_at"] = round(time.time(), 3)
+    verdict = fill(f"Verdict: {result['verdict']}", 100, break_on_hyphens=False)
+    text = f"{text}\n\n{verdict}"
     print(json.dumps(result) if options.json else text, flush=True)
     if options.report:
         from streamrec.evaluation.report.page import render_report
@@ -100,13 +105,31 @@ def _publish(result: dict[str, Any], settings: Settings) -> None:
 def _measure(
     options: Namespace, events: Iterable[Event], windows: Windows, settings: Settings
 ) -> tuple[dict[str, Any], str]:
+    """Files that do not fit together get no score. The live store gets one with warnings."""
+    given, census, warnings = dict(named_paths(options)), Census(), list[str]()
+
+    def check(faults: list[Fault], most: float) -> None:
+        for warning in judge(faults, most):
+            warn(f"Warning: {warning}.")
+            warnings.append(warning)
+
     if options.protocol == "paper":
         from streamrec.evaluation.paper.protocol import evaluate_paper, paper_text
 
-        return (result := evaluate_paper(events, seed=options.seed)), paper_text(result)
+        def checked() -> Iterator[Event]:
+            yield from census.watch(events) if given.keys() & {"posts", "events"} else events
+            check(census.id_faults(), _MOST_FOR_PAPER)
+
+        result = evaluate_paper(checked(), seed=options.seed)
+        return result | {"warnings": warnings}, paper_text(result)
     from streamrec.evaluation.replay.protocol import Setup, evaluate_replay
+    from streamrec.evaluation.replay.reach import reach_faults
     from streamrec.evaluation.replay.scores import replay_text
     from streamrec.evaluation.replay.timeline import Timeline
 
-    setup = Setup(windows=windows, clusters=settings.clusters)
-    return (result := evaluate_replay(Timeline.of(events), setup)), replay_text(result)
+    timeline = Timeline.of(census.watch(events))
+    if given:
+        check(census.replay_faults(timeline.posts), MOST)
+    check(reach_faults(timeline, windows), MOST if given else 1)
+    result = evaluate_replay(timeline, Setup(windows=windows, clusters=settings.clusters))
+    return result | {"warnings": warnings}, replay_text(result)

@@ -17,6 +17,7 @@ from streamrec.evaluation.paper.data import collect
 from streamrec.evaluation.paper.kmeans import kmeans, members
 from streamrec.evaluation.paper.protocol import evaluate_paper, paper_text
 from streamrec.evaluation.paper.scores import Trial, withhold
+from streamrec.evaluation.paper.tables import paper_verdict
 from streamrec.events.kinds import Post, PostDeleted, Seen, Vote
 
 USERS, TOPICS, POSTS_A_TOPIC, UPVOTES = 600, 10, 40, 20
@@ -205,3 +206,9 @@ def test_kmeans_refills_empty_clusters_and_drops_those_it_cannot():
     labels, centres = kmeans(rows, rows[:5])
     assert centres.shape[0] == 3
     assert centres[labels].toarray() == pytest.approx(rows.toarray())
+
+
+def test_the_verdict_compares_clusters_with_shuffled_ones(result):
+    assert "clusters find upvotes better than popularity alone" in result["verdict"]
+    level = {"k": 10, "q": 2.1, "q_margin": 0.2, "shuffled_clusters": {"q": 2}}
+    assert "no approach is clearly better" in paper_verdict({"voters": {"results": [level]}})

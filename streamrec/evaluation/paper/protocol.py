@@ -9,7 +9,7 @@ from streamrec.errors import TooLittleData
 from streamrec.evaluation.paper.approaches import attributes, keywords, voters
 from streamrec.evaluation.paper.data import collect
 from streamrec.evaluation.paper.published import published
-from streamrec.evaluation.paper.tables import paper_text
+from streamrec.evaluation.paper.tables import paper_text, paper_verdict
 from streamrec.events.kinds import Event
 
 __all__ = ["evaluate_paper", "paper_text"]
@@ -48,4 +48,5 @@ def evaluate_paper(events: Iterable[Event], *, seed: int = 0) -> dict[str, Any]:
         "posts": posts,
         "votes": data.votes.nnz,
         "approaches": approaches,
+        "verdict": paper_verdict(approaches),
     }

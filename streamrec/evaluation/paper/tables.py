@@ -75,6 +75,23 @@ def misprints(approach: dict[str, Any]) -> list[str]:
     return [note] if wrong else []
 
 
+def paper_verdict(approaches: dict[str, Any]) -> str:
+    """Whether any clusters beat the same clusters shuffled, which know only what is popular."""
+    runs = [
+        (number, entry, entry["q"] - entry["q_margin"] - entry["shuffled_clusters"]["q"])
+        for number, approach in enumerate(approaches.values(), 1)
+        for entry in approach.get("results", ())
+    ]
+    number, entry, lead = max(runs, key=lambda run: run[2])
+    figures = (
+        f"approach {number} with k = {entry['k']} has Q {entry['q']:.2f} ± "
+        f"{entry['q_margin']:.2f}, against {entry['shuffled_clusters']['q']:.2f} when shuffled"
+    )
+    if lead > 0:
+        return f"On this data, clusters find upvotes better than popularity alone: {figures}."
+    return f"On this data, no approach is clearly better than popularity alone: at best, {figures}."
+
+
 def paper_text(result: dict[str, Any]) -> str:
     """The three tables, for a terminal."""
     blocks = [f"The paper's protocol: {overview(result)}"]

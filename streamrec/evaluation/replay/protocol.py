@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from streamrec.evaluation.replay.baselines import Baselines
 from streamrec.evaluation.replay.scores import TOP, Prediction, summarise, summarise_downvoted
 from streamrec.evaluation.replay.timeline import Timeline, liking
+from streamrec.evaluation.replay.verdict import replay_verdict
 from streamrec.events.kinds import DAY_SECONDS, Event, Vote
 from streamrec.pipeline.expire import expire
 from streamrec.pipeline.ingest import ingest
@@ -86,12 +87,14 @@ def evaluate_replay(timeline: Timeline, setup: Setup, requests: int = REQUESTS) 
         for group in each.groups:
             members[group].append(each)
     votes = sum(isinstance(action, Vote) for action in timeline.actions)
+    groups = {group: summarise(members[group]) for group in ("all", "new users", "new posts")}
     return {
         "protocol": "replay",
         "posts": len(timeline.posts),
         "votes": votes,
         "interactions": len(timeline.actions) - votes,
         "requests": len(liked),
-        "groups": {group: summarise(members[group]) for group in ("all", "new users", "new posts")},
+        "groups": groups,
         "downvoted": summarise_downvoted(members["downvoted"], members["all"]),
+        "verdict": replay_verdict(members["all"], groups["all"]["feeds"]),
     }

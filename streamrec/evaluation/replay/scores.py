@@ -44,6 +44,13 @@ def _gains(ranks: Sequence[float]) -> list[float]:
     return [1 / math.log2(rank + 1) for rank in ranks]
 
 
+def lead(predictions: Sequence[Prediction], feed: str, rival: str) -> tuple[float, float]:
+    """A feed's nDCG less a rival's, and the margin of that, request by request."""
+    ours, theirs = (_gains(_ranks(predictions, name)) for name in (feed, rival))
+    differences = [mine - other for mine, other in zip(ours, theirs, strict=True)]
+    return fmean(differences), _margin(differences)
+
+
 def summarise(predictions: Sequence[Prediction]) -> dict[str, Any]:
     """Coverage is the share of the posts that were live at some request that a feed showed."""
     feeds: dict[str, Any] = {}

@@ -53,15 +53,18 @@ class Timeline(NamedTuple):
             [action for _, tied in moments for action in _winners(tied)],
         )
 
+    def late_likes(self) -> list[int]:
+        """The places of the late first actions that are in a post's favour."""
+        return [place for place, action in self._late_firsts() if liking(action) > 0]
+
     def held_out(self, count: int) -> set[int]:
-        """The places of evenly spaced late first actions that are in a post's favour."""
-        places = [place for place, action in self._late_firsts() if liking(action) > 0]
+        """The places of evenly spaced late likes."""
+        places = self.late_likes()
         if len(places) < LEAST_REQUESTS:
             raise TooLittleData(
                 f"too little data to evaluate: the last fifth of the {len(self.actions):,} timed "
                 f"actions on known posts has {len(places)} first upvotes, clicks, comments, saves "
-                f"or shares, and {LEAST_REQUESTS} are needed. Votes without times can be measured "
-                "with --protocol paper."
+                f"or shares, and {LEAST_REQUESTS} are needed"
             )
         return _spaced(places, count)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from html import escape
 from importlib.resources import files
+from itertools import chain
 from string import Template
 from typing import Any
 
@@ -26,6 +27,9 @@ _DOWNVOTED_NOTE = (
 def render_report(result: dict[str, Any]) -> str:
     """The page for a replay or for the paper's protocol."""
     parts = _paper(result) if result["protocol"] == "paper" else _replay(result)
+    if "verdict" in result:
+        notes = (_text("p", f"Warning: {warning}.") for warning in result.get("warnings", ()))
+        parts = chain([_section("Verdict", _text("p", result["verdict"]), *notes)], parts)
     page = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     return Template(page).substitute(body="\n".join(parts))
 
