@@ -1,6 +1,6 @@
 """Time and peak memory of reading simulated vote files the size of the paper's dump.
 
-    python -m benchmarks.big_files [--votes N] [--formats dump csv jsonl.zst] [--import]
+    python -m benchmarks.big_files [--votes N] [--formats dump csv ...] [--import]
 
 Each file is read in a process of its own. `--import` runs `streamrec import` instead, into a new
 embedded store or wherever the STREAMREC_ variables point.
@@ -20,7 +20,12 @@ ROWS = {
     "dump": "user{0},t3_{1:x},{2}\n",
     "csv": "user{0},{1:x},{2},{3}\n",
     "jsonl.zst": '{{"user_id":"user{0}","post_id":"{1:x}","value":{2},"timestamp":{3}}}\n',
+    "json": '{{"user_id":"user{0}","post_id":"{1:x}","value":{2},"timestamp":{3}}},',
+    "parquet": "user{0},p{1:x},{2},{3}\n",
+    "dmy.csv": "user{0},{1:x},{2},{4}\n",
 }
+HEADER = "user_id,post_id,value,timestamp\n"
+STARTS = {"csv": HEADER, "dmy.csv": HEADER, "parquet": HEADER, "json": "["}
 READ = """
 import argparse
 from streamrec.cli.files import add_file_arguments, read_events
@@ -34,13 +39,17 @@ def generate(path, form, votes):
     """About 240 votes a user and 3.6 a post, over the last 30 days."""
     chance, now = random.Random(0).random, int(time.time())
     with (zstd.open if form.endswith(".zst") else open)(path, "wt", encoding="utf-8") as file:
-        if form == "csv":
-            file.write("user_id,post_id,value,timestamp\n")
+        file.write(STARTS.get(form, ""))
         for number in range(votes):
             post, value = int(chance() * votes / 3.6), 1 if chance() < 0.8 else -1
-            file.write(
-                ROWS[form].format(number // 240, post, value, now - int(chance() * 2_592_000))
-            )
+            at = now - int(chance() * 2_592_000)
+            date = form == "dmy.csv" and time.strftime("%d/%m/%Y %H:%M:%S", time.gmtime(at))
+            file.write(ROWS[form].format(number // 240, post, value, at, date))
+        file.write("]" * (form == "json"))
+    if form == "parquet":
+        from pyarrow import csv, parquet
+
+        parquet.write_table(csv.read_csv(path), path)
 
 
 def main():

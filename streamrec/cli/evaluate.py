@@ -128,8 +128,7 @@ def _measure(
     from streamrec.evaluation.replay.timeline import Timeline
 
     timeline = Timeline.of(census.watch(events))
-    if given:
-        check(census.replay_faults(timeline.posts), MOST)
-    check(reach_faults(timeline, windows), MOST if given else 1)
+    faults = census.replay_faults(timeline.posts) if given else census.time_faults()
+    check(faults + reach_faults(timeline, windows), MOST if given else 1)
     result = evaluate_replay(timeline, Setup(windows=windows, clusters=settings.clusters))
     return result | {"warnings": warnings}, replay_text(result)

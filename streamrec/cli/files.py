@@ -32,7 +32,7 @@ def add_file_arguments(parser: ArgumentParser, topics: tuple[str, ...] = CONTENT
             action="extend" if len(topics) > 1 else "store",
             nargs="+" if len(topics) > 1 else 1,
             metavar="FILE",
-            help="of any mix of events, each with its type" if topic == "events" else f"of {topic}",
+            help="any mix of events, each with its type" if topic == "events" else f"the {topic}",
         )
     group.add_argument(
         "--comments-as-upvotes",
@@ -110,6 +110,8 @@ def event_files(options: Namespace) -> list[EventFile]:
     piped = [f"--{topic}" for topic, path in paths if path == STANDARD_INPUT]
     if len(piped) > 1:
         raise InvalidArgument(f"only one of {' and '.join(piped)} can be standard input")
+    if sum(topic == "preferences" for topic, _ in paths) > 1:
+        raise InvalidArgument("--preferences takes one file, as a second would replace the first's")
     reading = Reading(
         encoding=options.encoding,
         header=options.header,

@@ -42,18 +42,22 @@ class Census:
             return [(1, "there are no votes or interactions; pass --votes or --interactions")]
         if not self._posts:
             return [(1, "there are no posts; pass --posts, or --protocol paper for votes alone")]
-        share = self._untimed / actions
-        untimed = (
-            f"{percent(share)} of the {self._noun()} have no time; name its column with --column "
-            "timestamp=NAME, or measure votes without times with --protocol paper"
-        )
         gone = self._posts.keys() - {post.post_id for post in standing}
         lost = sum(self._named[post_id] for post_id in gone) / actions
         deleted = (
             f"{percent(lost)} of the {self._noun()} are on deleted posts, which are left out; "
             "check the posts' columns deleted and removed"
         )
-        return [*self.id_faults(), (lost, deleted), (share, untimed)]
+        return [*self.id_faults(), (lost, deleted), *self.time_faults()]
+
+    def time_faults(self) -> list[Fault]:
+        """Actions with no time."""
+        share = self._untimed and self._untimed / self._named.total()
+        untimed = (
+            f"{percent(share)} of the {self._noun()} have no time; name its column with --column "
+            "timestamp=NAME, or measure votes without times with --protocol paper"
+        )
+        return [(share, untimed)]
 
     def id_faults(self) -> list[Fault]:
         """Actions on posts that the files lack, if they have any posts."""

@@ -6,10 +6,14 @@ import re
 
 import pytest
 
+from streamrec import Post, Vote
 from streamrec.cli import main
 from streamrec.evaluation.replay import protocol
+from streamrec.evaluation.replay.reach import reach_faults
 from streamrec.evaluation.replay.scores import Prediction, summarise
+from streamrec.evaluation.replay.timeline import Timeline
 from streamrec.evaluation.replay.verdict import replay_verdict
+from streamrec.settings import Windows
 
 T = 1_700_000_000
 HOUR, DAY = 3_600, 86_400
@@ -89,6 +93,16 @@ def test_a_lesser_fault_is_a_warning_beside_the_score(evaluate, tmp_path):
     assert (status, errors) == (0, f"Warning: {warning}.\n")
     assert warning.startswith("20% of the votes name no known post")
     assert re.search("Verdict.*On this data.*20% of", (tmp_path / "report.html").read_text(), re.S)
+
+
+def test_a_few_votes_on_old_posts_are_no_fault():
+    def faults(one_in):
+        delays = (10 * DAY if n % one_in == 0 else 0 for n in range(500))
+        posts = [Post(f"p{n}", "Title", T + n - delay) for n, delay in enumerate(delays)]
+        votes = [Vote("u", f"p{n}", 1, T + n) for n in range(500)]
+        return [share for share, _ in reach_faults(Timeline.of(posts + votes), Windows())]
+
+    assert (faults(5), faults(2)) == ([], [0.5])
 
 
 def verdict(**hits):

@@ -58,6 +58,7 @@ VARIANTS = {
         HEADER, "user_id:token,item_id:token,vote:float,timestamp:float\n"
     ).replace(",", "\t"),
     "Stack Exchange's names": VOTES_CSV.replace(HEADER, "UserId,PostId,Vote,CreationDate\n"),
+    "two tables' ids": "id,id," + VOTES_CSV.strip().replace("\n", "\n1,2,"),
     "Excel's separator line": "sep=,\n" + VOTES_CSV,
     "ids guarded from Excel": VOTES_CSV.replace("007", '="007"').replace("0042", '="0042"'),
     "accountants' minus": VOTES_CSV.replace(",-1,", ",(1),"),
@@ -201,6 +202,8 @@ def test_missing_files_and_folders_are_refused(tmp_path):
             list(read_events(parse("--votes", path)))
     with pytest.raises(InvalidArgument, match="only one"):
         list(read_events(parse("--votes", "-", "--posts", "-")))
+    with pytest.raises(InvalidArgument, match="takes one file"):
+        list(read_events(parse("--preferences", "a", "b")))
 
 
 def test_options_settle_what_a_file_cannot_say(read):
@@ -308,6 +311,7 @@ def test_comments_are_upvotes_only_on_request(read):
     others = [{"author": "[deleted]"}, {}, {"author": "op", "is_submitter": True}]
     content = json_lines(*(comment | more for more in [{"author": "ann"}, *others]))
     assert read(content, "--comments-as-upvotes") == ([Vote("ann", "a", 1, T)], [])
+    content += json_lines(*(comment | {"score": score} for score in range(2, 9)))
     for topic in ("votes", "posts"):
         with pytest.raises(SourceError, match="these are comments"):
             read(content, topic=topic)

@@ -61,6 +61,14 @@ def test_a_bad_element_is_named_by_its_line_and_costs_no_other(read):
     assert [message.split(": ")[0] for message in messages] == ["f:3", "f:4", "f:6", "f"]
 
 
+def test_a_row_is_told_from_an_object_that_wraps_rows(read):
+    row = {"items": [{"a": 1}]} | ROW
+    assert read(json.dumps(row)) == read(json.dumps([row])) == ([VOTE], [])
+    events, messages = read(json.dumps({"count": 1, "feedback": [ROW]}))
+    assert events == []
+    assert "jq -c '.feedback[]'" in messages[0]
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

@@ -9,6 +9,8 @@ from streamrec.events.kinds import DAY_SECONDS
 from streamrec.feed.eligibility import needs
 from streamrec.settings import Windows
 
+_USUALLY_LATE = 0.3  # on any site, some readers come upon old posts
+
 
 def reach_faults(timeline: Timeline, windows: Windows) -> list[Fault]:
     """A feed holds only posts that exist, are live and need no preference."""
@@ -21,7 +23,8 @@ def reach_faults(timeline: Timeline, windows: Windows) -> list[Fault]:
         share = count / len(asked)
         faults.append((share, f"{percent(share)} of the held-out actions {text}"))
 
-    if late := [age for age in ages if age >= windows.live_seconds]:
+    late = [age for age in ages if age >= windows.live_seconds]
+    if len(late) > _USUALLY_LATE * len(ages):
         days = math.floor(late[len(late) * 9 // 10] / DAY_SECONDS) + 1
         history = f" --history-days {days}" * (days * DAY_SECONDS > windows.history_seconds)
         add(

@@ -78,12 +78,11 @@ _SYNONYMS: dict[str, dict[str, tuple[str, ...]]] = {
     "votes": {
         "user_id": _USER,
         "post_id": (*_POST, _OTHER_ITEMS),
-        "value": ("vote vote_value direction dir", "score", "rating stars", "vote_type"),
+        "value": ("vote vote_value direction dir", "score", "rating", "stars", "vote_type"),
         "kind": (*" ".join(_KIND).split(), "type"),  # no ties: a file with a value needs none
         "vote_is_upvote": ("is_upvote",),
         "timestamp": ("voted_at vote_time", *_ROW_TIME, "voted_on vote_date liked_at rated_at"),
         "permalink": (),
-        "id": (),
         "type": (),
         "is_submitter": (),
         **_DELETION,
@@ -197,7 +196,8 @@ def find_layout(names: Sequence[str], topic: str, chosen: tuple[tuple[str, str],
                 f"remove one, or choose with --column {field}=NAME"
             )
         positions[field] = position
-    is_one_account = topic == "votes" and {"id", "permalink", "direction"} == set(plain) - {""}
+    is_one_account = topic == "votes" and {"id", "permalink", "direction"} <= set(plain)
+    is_one_account &= "post_id" not in positions
     if topic == "votes":
         _settle_vote_columns(positions, plain, is_one_account)
     taken = {field: plain[position] for field, position in positions.items()}
@@ -215,16 +215,16 @@ def find_layout(names: Sequence[str], topic: str, chosen: tuple[tuple[str, str],
 def _settle_vote_columns(positions: dict[str, int], plain: list[str], is_one_account: bool) -> None:
     """Leave out the columns that mean something else beside the others."""
     if is_one_account:
-        positions["post_id"] = positions["id"]
+        positions["post_id"] = plain.index("id")
     else:
         positions.pop("permalink", None)
-    positions.pop("id", None)
     kind, value = (
         plain[positions[name]] if name in positions else "" for name in ("kind", "value")
     )
-    if kind == "feedbacktype" and value == "value":  # Gorse's value is an amount of the feedback
+    is_amount = kind == "feedbacktype" and value == "value"  # as in Gorse
+    if is_amount or ("vote_is_upvote" in positions and value in ("rating", "stars", "votetype")):
         del positions["value"]
-    elif kind in ("kind", "type") and (value or "vote_is_upvote" in positions):
+    if kind in ("kind", "type") and (value or "vote_is_upvote" in positions):
         del positions["kind"]  # it may be that of what was voted on
 
 

@@ -40,11 +40,12 @@ def event_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields:
 
 
 def preference_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields:
-    """A user's preferences, with communities spelled as a file of posts gives them."""
+    """A user's preferences, with ids spelled as a file of posts gives them."""
     fields = _fields(Preferences, {"user_id": reading.user} | cells, reading)
-    for name in ("subscribed_communities", "muted_communities"):
-        if name in fields:
-            fields[name] = list(map(read_text, fields[name]))
+    for name in ("subscribed_communities", "muted_communities", "muted_authors"):
+        items = fields.get(name, ())
+        items = items if name == "muted_authors" else map(read_text, items)
+        fields[name] = [read_id(item, name, reading) for item in items]
     return {"timestamp": NO_TIME} | fields
 
 

@@ -1,10 +1,10 @@
-"""Dating posts by their export, since a table does not say when a row was removed or restored."""
+"""Dating rows by their export, since a table does not say when a row was removed or restored."""
 
 import json
 
 from msgspec import structs
 
-from streamrec.events.kinds import NO_TIME, Event, Post, PostDeleted, Preferences
+from streamrec.events.kinds import Event, Post, PostDeleted, Preferences
 from streamrec.sources.files.shift import latest_time
 from streamrec.store import Store, notes
 
@@ -12,12 +12,10 @@ _VERSIONS_NOTE = "import-export-versions"
 
 
 def as_of(event: Event, version: float) -> Event:
-    """A post or its deletion, raised to at least this version. Preferences take it if undated."""
+    """A post, its deletion or preferences, raised to at least this version."""
     if isinstance(event, Post) and latest_time(event) < version:
         return structs.replace(event, updated_at=version)
-    if isinstance(event, PostDeleted) and event.timestamp < version:
-        return structs.replace(event, timestamp=version)
-    if isinstance(event, Preferences) and event.timestamp == NO_TIME:
+    if isinstance(event, PostDeleted | Preferences) and event.timestamp < version:
         return structs.replace(event, timestamp=version)
     return event
 

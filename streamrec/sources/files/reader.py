@@ -21,7 +21,7 @@ from streamrec.sources.files.declared import PREFERENCE_LISTS, event_fields, pre
 from streamrec.sources.files.fields import interaction_fields, post_fields, vote_fields
 from streamrec.sources.files.formats import parquet
 from streamrec.sources.files.formats.json_document import is_document, read_json_document
-from streamrec.sources.files.formats.json_lines import read_json_lines
+from streamrec.sources.files.formats.json_lines import is_row, read_json_lines
 from streamrec.sources.files.formats.rows import Rows, is_decoration
 from streamrec.sources.files.formats.tables import read_table
 from streamrec.sources.files.joining import join_preferences
@@ -157,7 +157,8 @@ class EventFile:
         if not filled:
             raise SourceError(f"{name}: the file is empty, or starts with {HEAD_LINES} empty lines")
         filled = [text for text in filled if not is_decoration(text)] or filled
-        if is_document("\n".join(text[:1_000] for text in filled)):
+        start = "\n".join(text[:1_000] for text in filled)
+        if is_document(start) and not is_row(filled[0], topic, reading):
             return read_json_document(chain(head, lines), name, topic, reading)
         if _BY_COLUMNS.match(filled[0]):
             raise SourceError(f'{name}:1: this JSON is by columns; write it with orient="records"')

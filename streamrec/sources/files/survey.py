@@ -21,7 +21,7 @@ from streamrec.sources.files.times import date_orders, read_time
 
 HEAD_ROWS = 1_000
 _TIME_CELLS = {"deleted_at", *chain.from_iterable(TIME_FIELDS.values())}
-_SCALES = ("score", "rating", "stars")
+_VOTES = (None, "value", "vote", "votevalue", "direction", "dir")  # any other may be a scale
 _PREFERENCES = [
     name for name in Preferences.__struct_fields__ if name not in ("user_id", "timestamp")
 ]
@@ -91,12 +91,15 @@ class _Values:
     """Whether the votes are ratings, in which 1 is the worst and not an upvote."""
 
     def __init__(self, head: list[Row], topic: str, reading: Reading) -> None:
-        names = next((layout.names for _, layout, _ in head if layout), {})
+        layouts = [layout for _, layout, _ in head if layout]
+        names = layouts[0].names if layouts else {}
         self._applies = topic == "votes" and not (
-            reading.rules.has_scale or reading.comments_as_upvotes
+            reading.rules.has_scale
+            or reading.comments_as_upvotes
+            or any(layout.has_comments for layout in layouts)
         )
         is_lemmy = (names.get("user_id"), names.get("value")) == ("personid", "score")
-        self._is_scale = self._applies and names.get("value") in _SCALES and not is_lemmy
+        self._is_scale = self._applies and names.get("value") not in _VOTES and not is_lemmy
         self._votes, self._has_downvotes = 0, False
         self._ratings, self._seen = 0, set[float]()
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-from typing import Any
 
 from streamrec.errors import SourceError
 from streamrec.sources.files.cells import Reading
@@ -13,7 +12,8 @@ from streamrec.sources.files.lines import MAX_LINE_CHARACTERS, Lines
 _WRAPPER = r'\{\s*"(?:data|items|rows|records|results|events|posts|votes|interactions|preferences)"'
 _OPENING = rf"(?:{_WRAPPER}\s*:\s*)?\["
 _FENCE = r"```\w*|//.*"
-_between_rows = re.compile(rf"(?:[\s,]+|{_OPENING}|\](?:\s*\}})?|{_FENCE})*+").match
+_GAP = re.compile(rf"(?:[\s,]+|{_FENCE})++")
+_BEGINNING, _END = re.compile(_OPENING), re.compile(r"\](?:\s*\})?")
 is_document = re.compile(
     rf"(?:\s|{_FENCE})*+(?:{_OPENING}\s*(?:[{{\]]|$)|\{{\s*?[\r\n]\s*\")"
 ).match
@@ -35,7 +35,7 @@ def read_json_document(lines: Lines, name: str, topic: str, reading: Reading) ->
             )
         yield whole_text(to_row(window.line, value))
         window.move(end)
-    if window.depth:
+    if window.is_in_array:
         raise SourceError(f"{name}:{window.line}: the array has no end; the file was cut short")
 
 
@@ -44,7 +44,7 @@ class _Window:
 
     def __init__(self, lines: Lines) -> None:
         self._lines, self.has_more = lines, True
-        self.text, self.at, self.line, self.depth = "", 0, 1, 0
+        self.text, self.at, self.line, self.is_in_array = "", 0, 1, False
 
     def move(self, to: int) -> None:
         """Go on to a later place in the text."""
@@ -56,11 +56,13 @@ class _Window:
         while True:
             if self.has_more and len(self.text) - self.at <= MAX_LINE_CHARACTERS:
                 self._fill()
-            between: Any = _between_rows(self.text, self.at)
-            if not between[0]:
+            if gap := _GAP.match(self.text, self.at):
+                self.move(gap.end())
+            elif bracket := (_END if self.is_in_array else _BEGINNING).match(self.text, self.at):
+                self.is_in_array = not self.is_in_array
+                self.move(bracket.end())
+            else:
                 return self.at < len(self.text)
-            self.depth += between[0].count("[") - between[0].count("]")
-            self.move(between.end())
 
     def _fill(self) -> None:
         pieces = [self.text[self.at :]]

@@ -11,7 +11,7 @@ import msgspec
 
 from streamrec.errors import InvalidEvent
 from streamrec.sources.files.cells import Reading
-from streamrec.sources.files.columns import Layout, find_layout
+from streamrec.sources.files.columns import Layout, count_known, find_layout
 from streamrec.sources.files.formats.rows import UNDECODABLE, Row, Rows, is_decoration
 from streamrec.sources.files.lines import Lines
 
@@ -36,9 +36,22 @@ def object_reader(topic: str, reading: Reading) -> Callable[[int, Any], Row]:
             layout, keys = layout_of(tuple(value))
         except InvalidEvent as error:
             return number, None, str(error)
+        if not layout.names and (key := _key_of_rows(value)):
+            return number, None, f"the rows are inside {key!r}; take them out with jq -c '.{key}[]'"
         return number, layout, {field: value[key] for field, key in keys}
 
     return to_row
+
+
+def _key_of_rows(document: dict[str, Any]) -> str | None:
+    lists = ((key, value) for key, value in document.items() if type(value) is list and value)
+    return next((key[:50] for key, value in lists if type(value[0]) is dict), None)
+
+
+def is_row(line: str, topic: str, reading: Reading) -> bool:
+    """Whether a line is a whole object with an event's fields."""
+    value = _nearly_json(line)
+    return type(value) is dict and count_known(list(value), topic, reading.columns) >= 2
 
 
 def read_json_lines(lines: Lines, topic: str, reading: Reading) -> Rows:

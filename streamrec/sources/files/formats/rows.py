@@ -13,7 +13,9 @@ Rows = Iterator[Row]
 
 UNDECODABLE = "the text is not in the expected encoding; pass --encoding, such as cp1252 or utf-16"
 
-is_decoration = re.compile(r"\s*(```\w*|(//|#) .*|[-+:| ]*---[-+:| ]*|\(\d+ rows?\))?\s*").fullmatch
+is_decoration = re.compile(
+    r"\s*+(```\w*+|(//|#) .*+|(?=.*---)[-+:| ]++|\(\d+ rows?\))?\s*+"
+).fullmatch
 """Whether a line is a code fence, a comment, a table's rule or the count that psql ends with."""
 
 
