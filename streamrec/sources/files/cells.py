@@ -98,7 +98,9 @@ def read_list(cell: Any) -> list[Any]:
 
     What is no text or number, such as an object, is some other kind of item and is left out.
     """
-    if type(cell) is str and cell not in BLANKS:
+    if cell in BLANKS:
+        return []
+    if type(cell) is str:
         try:
             cell = msgspec.json.decode(cell, type=list[Any])
         except (msgspec.DecodeError, RecursionError, UnicodeError):

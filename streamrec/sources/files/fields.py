@@ -25,6 +25,7 @@ __all__ = ["Reading", "interaction_fields", "post_fields", "vote_fields"]
 
 _NOBODY = "[deleted]"
 _META_ENTRY = re.compile(rf"""({"|".join(META_KEYS)})["']: *["']?(?!null|None)(\w+)""")
+_FLAT_META = [(f"_meta.{key}", key) for key in META_KEYS]
 _COMMENT_LINK = re.compile(r"/comments/\w+/[^/]*/\w")
 
 
@@ -192,8 +193,8 @@ def _was_gone_later(cells: Fields) -> bool:
     if type(meta) is str:  # a CSV cell, as JSON or as pandas writes it
         meta = dict(_META_ENTRY.findall(meta))
     elif type(meta) is not dict:
-        meta = {key: cells.get(f"_meta.{key}") for key in META_KEYS}
-    return (
+        meta = {key: cells[name] for name, key in _FLAT_META if name in cells}
+    return bool(meta) and (
         read_flag(meta, "was_deleted_later")
         or (meta.get("removal_type") not in NULLS and not read_flag(meta, "was_initially_deleted"))
         or meta.get("note") == "no_2nd_retrieval"
