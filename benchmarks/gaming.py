@@ -1,8 +1,8 @@
 """What simulated attacks gain when they are added to a replay of a real site.
 
 Each lasts from 70% of the actions to the end, and real users' top 10 is read in the last fifth.
-Attackers plant a fifth as many posts as the site has, which real users never act on. The
-control plants the same posts, and no one votes on them.
+Attackers plant a fifth as many posts as the site has, and the five accounts a twentieth. Real
+users never act on them. The control plants the ring's posts, and no one votes on them.
 
 usage: python -m benchmarks.gaming FOLDER [ATTACK ...]
 """
@@ -37,9 +37,9 @@ class Attack:
     def vote(self, user, post_id, value, time):
         self.events.append((time, Vote(user, post_id, value, time)))
 
-    def plant(self, author, title=None):
+    def plant(self, author, title=None, every=5):
         """Each looks like one real post, and comes at the time of another."""
-        for number, beside in enumerate(self.posts[::5]):
+        for number, beside in enumerate(self.posts[::every]):
             model, time = self.draw.choice(self.posts), beside.created_at
             words = title() if title else model.title
             post = Post(f"planted-{number}", words, time, model.community, author=author(number))
@@ -63,7 +63,7 @@ def ring(attack, size=25, share=1.0, subscribes=False, camouflage=0):
 
 
 def five_accounts(attack, repeats):
-    for post in attack.plant(lambda _: "promoter"):
+    for post in attack.plant(lambda _: "promoter", every=20):
         for number in range(5):
             first = post.created_at + attack.draw.uniform(0, 600)
             for turn in range(1 + repeats):
@@ -112,7 +112,7 @@ ATTACKS = {
     "ring-subscribed": partial(ring, size=30, subscribes=True),
     "ring-disguised": partial(ring, size=20, share=0.6, camouflage=0.3),
     "vote-once": partial(five_accounts, repeats=0),
-    "vote-again": partial(five_accounts, repeats=36),
+    "vote-again": partial(five_accounts, repeats=12),
     "stuffing": stuffing,
     "random-votes": partial(poison, values=[1, 1, -1], votes_each=200),
     "random-throwaways": partial(poison, values=[1, 1, -1], votes_each=3),

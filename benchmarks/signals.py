@@ -1,52 +1,67 @@
-"""What each group of the blend's signals adds: nDCG@10 when it learns and ranks without them.
+"""What each part of the blend adds: nDCG@10 when it learns and ranks without it.
 
-usage: python -m benchmarks.signals FOLDER
+A part is a group of signals, one signal, or one of `PARTS`. `embeddings` is measured by adding it.
+
+usage: python -m benchmarks.signals FOLDER [PART ...]
 """
 
 import sys
+from contextlib import ExitStack
 from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.data import gain, ndcg, read_timeline
-from streamrec.evaluation.replay.protocol import REQUESTS, Setup, predict
-from streamrec.learning import models
+from benchmarks.data import gain, ndcg, read_timeline, replay
+from streamrec.evaluation.replay.protocol import REQUESTS
+from streamrec.learning import descent, models, timeline
 from streamrec.learning.samples import draw_samples
-from streamrec.ranking.signals import POST_COLUMNS, SIGNALS
+from streamrec.learning.standing import Standings
+from streamrec.pipeline import vetting
+from streamrec.ranking.signals import SIGNALS
+from streamrec.ranking.strategies import Blend
 from streamrec.ranking.weights import Weights
 
-GROUPS = [signal.group for signal in SIGNALS]
+TITLE_MODEL = "Xenova/all-MiniLM-L6-v2"
+PARTS = {
+    "learning": [(models, "_LEAST_SAMPLES", np.inf)],
+    "chance": [(Blend, "chance", lambda *_: (0, 0))],
+    "defence": [
+        (vetting, "vet", lambda _, __, none, ___: Standings(none, none, [])),
+        (timeline, "_MOST_OF_ONE", 1),
+        (descent, "_HONEST_TITLES", 1),
+    ],
+}
 
 
-def gains(timeline, without=(), learns=True):
+def gains(events, part=""):
     """A signal that is 0 in every sample, and whose weights start at 0, never counts."""
-    kept = np.array([group not in without for group in GROUPS], np.float32)
+    is_added = part == "embeddings"
+    kept = np.array([is_added or part not in (s.group, s.name) for s in SIGNALS], np.float32)
     start = Weights.starting()
     start = start._replace(linear=start.linear * kept, inner=start.inner * kept[:, None])
 
-    def masked_samples(past, worths, count, *arguments):
-        samples = draw_samples(past, worths, count if learns else 1, *arguments)
-        return samples._replace(signals=samples.signals * kept)
+    def masked_samples(*arguments):
+        samples = draw_samples(*arguments)
+        return samples._replace(signals=samples.signals * kept, disliked=samples.disliked * kept)
 
-    with (
-        patch.object(Weights, "starting", lambda: start),
-        patch.object(models, "draw_samples", masked_samples),
-    ):
-        predictions = predict(timeline, timeline.held_out(REQUESTS), Setup(["blend"]))
-        return np.array([gain(each.feeds["blend"], each.post_id) for each in predictions])
+    masks = [(Weights, "starting", lambda: start), (models, "draw_samples", masked_samples)]
+    with ExitStack() as patches:
+        for change in masks + PARTS.get(part, []):
+            patches.enter_context(patch.object(*change))
+        asked = replay(
+            events, events.held_out(REQUESTS), title_model=TITLE_MODEL if is_added else None
+        )
+        tops = ((site.feed(action.user_id, 10), action.post_id) for site, action in asked)
+        return np.array([gain([item.post_id for item in top], post_id) for top, post_id in tops])
 
 
-def main(folder):
-    timeline = read_timeline(folder)
-    full = gains(timeline)
-    print(f"| Without | nDCG@10 | Loss, paired |\n|---|---|---|\n| nothing | {ndcg(full)} | |")
-    trials = {group: {"without": [group]} for group in GROUPS}
-    trials["all personal signals"] = {"without": GROUPS[POST_COLUMNS:]}
-    trials["learning"] = {"learns": False}
-    for name, trial in trials.items():
-        reduced = gains(timeline, **trial)
-        print(f"| {name} | {ndcg(reduced)} | {ndcg(full - reduced)} |", flush=True)
+def main(folder, *parts):
+    full = gains(events := read_timeline(folder))
+    print(f"| Part | Its gain, paired |\n|---|---|\n| all | {ndcg(full)} |", flush=True)
+    for part in parts or [*dict.fromkeys(signal.group for signal in SIGNALS), *PARTS]:
+        sign = -1 if part == "embeddings" else 1
+        print(f"| {part} | {ndcg(sign * (full - gains(events, part)))} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -9,6 +9,7 @@ from streamrec.events.kinds import Event
 from streamrec.events.validation import Ignored, Rejection, validate
 from streamrec.feed.options import read_options, read_user
 from streamrec.feed.ranker import FeedItem
+from streamrec.feed.serving import Feed
 from streamrec.pipeline.ingest import ingest
 from streamrec.pipeline.jobs import Pipeline
 from streamrec.pipeline.receipts import count_outcomes
@@ -70,15 +71,14 @@ class Recommender:
         limit: int = 25,
         strategy: str | None = None,
         **options: Any,
-    ) -> list[FeedItem]:
-        """A user's best posts, or with None a visitor's, ranked now.
+    ) -> Feed:
+        """A user's best posts, or with None a visitor's, ranked now. The list has a `receipt`.
 
-        The default strategy is the setting's: `blend`. The options are `community`, `subscribed`,
-        `exclude`, `include_seen` and `preferences`.
+        The default strategy is the user's arm's, or else the site's. The options are `community`,
+        `subscribed`, `exclude`, `include_seen` and `preferences`.
         """
         check_limit(limit, 0)
-        user, strategy = _reader(user_id), strategy or self._store.settings.strategy
-        return self._pipeline.feed(user, limit, strategy, "", read_options(options))[0]
+        return self._pipeline.feed(_reader(user_id), limit, strategy, "", read_options(options))[0]
 
     def rank(
         self,
@@ -88,7 +88,6 @@ class Recommender:
         **options: Any,
     ) -> list[FeedItem]:
         """Up to 1,000 candidates, best first, without any that the user may not see."""
-        strategy = strategy or self._store.settings.strategy
         return self._pipeline.rank(_reader(user_id), post_ids, strategy, read_options(options))
 
     def export(self, user_id: str | int) -> dict[str, Any]:

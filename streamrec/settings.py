@@ -74,7 +74,9 @@ class Settings:
         None, "shards of a new store on Redis Cluster (one for each primary)", parse=int
     )
 
-    strategy: str = _setting("blend", f"ranks the feeds: {', '.join(STRATEGIES)}")
+    strategy: str | None = _setting(
+        None, f"one of {', '.join(STRATEGIES)}; the store remembers it (at first blend)"
+    )
     feed_size: int = _setting(100, "posts in a stored and published feed", parse=int)
     clusters: int = _setting(100, "number of title clusters", parse=int)
     title_model: str | None = _setting(
@@ -144,7 +146,8 @@ class Settings:
             if prefix is not None and not re.fullmatch(r"[A-Za-z0-9_.-]{1,100}", prefix):
                 raise InvalidArgument(f"{name}: {prefix!r} must be letters, digits, '_', '.', '-'")
         for name, choices in _CHOICES.items():
-            check_choice(name, getattr(self, name), choices)
+            if (value := getattr(self, name)) is not None:
+                check_choice(name, value, choices)
 
     def windows(self, present: Windows | None = None) -> Windows:
         """The windows that are set here, and for the others the present or default ones."""

@@ -29,7 +29,8 @@ def expected_state(events, now):
     ledger = {}
     for pair, cast in votes.items():
         time, value = max(cast, key=lambda vote: (vote[0], [1, -1, 0].index(vote[1])))
-        firsts = [at for at, each in cast if at and each and pair[1] not in erased]
+        void_until = erased.get(pair[1], -LIVE_SECONDS) + LIVE_SECONDS
+        firsts = [at for at, each in cast if each and at > void_until]
         ledger[pair] = time, value, min(firsts, default=time)
     net = Counter()
     for (post_id, _), (_, value, _) in ledger.items():

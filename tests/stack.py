@@ -13,6 +13,7 @@ from confluent_kafka.admin import AdminClient
 from tests.servers import STREAMREC, Process, eventually
 
 TOPICS = {
+    "shown": "interactions",
     "vote": "votes",
     "post": "posts",
     "post_deleted": "posts",

@@ -59,3 +59,17 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A million votes name posts that have not arrived. Check the posts' producer.
+
+      - alert: StreamrecRefitRefused
+        expr: max by (namespace) (streamrec_model_refused) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The last refit was clearly worse, and did not go live. Run streamrec model list.
+
+      - alert: StreamrecBelowSimpleFeed
+        expr: max by (namespace) (streamrec_beaten_by_simple_feeds) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A simple feed beat the served strategy in the last evaluation. Run streamrec status.

@@ -11,6 +11,8 @@ tests:
       - {series: 'streamrec_events_total{pod="a",kind="vote"}', values: 0+6000x40}
       - {series: 'streamrec_rejections_total{pod="a"}', values: 0+40x40}
       - {series: 'streamrec_rejections_total{pod="b"}', values: 0+40x40}
+      - {series: 'streamrec_model_refused{pod="a"}', values: 0x20 1x5 0x15}
+      - {series: 'streamrec_beaten_by_simple_feeds{pod="a"}', values: 0x40}
       - {series: 'streamrec_pending_votes{pod="a"}', values: 600000x40}
       - {series: 'streamrec_pending_votes{pod="b"}', values: 600000x40}
       - {series: 'streamrec_vote_to_feed_seconds_bucket{pod="a",le="10.0"}', values: 0+599x40}
@@ -31,6 +33,8 @@ tests:
       - {series: 'streamrec_events_total{pod="b",kind="vote"}', values: 0+6000x40}
       - {series: 'streamrec_rejections_total{pod="a"}', values: 0+90x40}
       - {series: 'streamrec_pending_votes{pod="a"}', values: 2000000x40}
+      - {series: 'streamrec_model_refused{pod="a"}', values: 1x40}
+      - {series: 'streamrec_beaten_by_simple_feeds{pod="a"}', values: 2x40}
       - {series: 'streamrec_vote_to_feed_seconds_bucket{pod="a",le="10.0"}', values: 0+580x40}
       - {series: 'streamrec_vote_to_feed_seconds_bucket{pod="a",le="60.0"}', values: 0+600x40}
       - {series: 'streamrec_vote_to_feed_seconds_bucket{pod="a",le="+Inf"}', values: 0+600x40}
@@ -44,6 +48,8 @@ tests:
           - {labels: '{alertname="StreamrecFeedsSlow"}', value: 1}
           - {labels: '{alertname="StreamrecRejectingEvents"}', value: 1}
           - {labels: '{alertname="StreamrecVotesLackPosts"}', value: 1}
+          - {labels: '{alertname="StreamrecRefitRefused"}', value: 1}
+          - {labels: '{alertname="StreamrecBelowSimpleFeed"}', value: 1}
 
   - name: an idle site whose processes then stop
     interval: 1m

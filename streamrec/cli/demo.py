@@ -7,7 +7,7 @@ from dataclasses import replace
 from streamrec.cli.files import add_file_arguments, named_paths, read_events
 from streamrec.cli.options import DEFAULT_DATA_DIR
 from streamrec.cli.service import exit_quietly_on_sigterm, run_service
-from streamrec.errors import SourceError
+from streamrec.errors import InvalidArgument, SourceError
 from streamrec.settings import Settings
 
 
@@ -16,18 +16,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = "It uses a temporary store, or --data-dir, and never your Kafka or Redis."
     parser.add_argument("--once", action="store_true", help="print three users' feeds and exit")
     parser.add_argument("--seed", type=int, default=0, help="of the simulated site")
+    parser.add_argument(
+        "--experiment", action="store_true", help="interleave blend and hot for the simulated users"
+    )
     parser.add_argument("--port", type=int, default=0, help="of the page (default: any free one)")
     parser.add_argument("--no-browser", action="store_true", help="do not open the page")
 
 
 def run(options: Namespace, settings: Settings) -> int:
     exit_quietly_on_sigterm()
+    if options.experiment and named_paths(options):
+        raise InvalidArgument("--experiment: files have no users to serve; leave them out")
     events = list(read_events(options)) if named_paths(options) else None
     if events == []:
         raise SourceError("the files hold no events")
     from streamrec.cli.demo_run import Demo
 
-    demo = Demo(events, options.seed)
+    demo = Demo(events, options.seed, experiments=options.experiment)
     data_dir = None if settings.data_dir == DEFAULT_DATA_DIR else settings.data_dir
     settings = replace(
         settings,

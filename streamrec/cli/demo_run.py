@@ -11,9 +11,12 @@ from itertools import count
 import msgspec
 from tqdm import tqdm
 
+from streamrec.cli.experiment import report_text
 from streamrec.cli.terminal import feed_text, printable
-from streamrec.events.kinds import DAY_SECONDS, KINDS_BY_TOPIC, Action, Event
+from streamrec.evaluation.experiments.report import report
+from streamrec.events.kinds import DAY_SECONDS, KINDS_BY_TOPIC, Action, Event, Shown
 from streamrec.monitoring.metrics import new_registry
+from streamrec.pipeline import experiments
 from streamrec.pipeline.jobs import Pipeline
 from streamrec.pipeline.pages import feed_page
 from streamrec.sources.files.columns import TOPICS
@@ -31,8 +34,8 @@ _BATCH = 2_000
 class Demo:
     """Files' times are moved so that they end now. The clock follows the replay."""
 
-    def __init__(self, events: list[Event] | None, seed: int) -> None:
-        now = time.time()
+    def __init__(self, events: list[Event] | None, seed: int, *, experiments: bool) -> None:
+        now, self._experiments = time.time(), experiments
         self._site = SimulatedSite(seed) if events is None else None
         if self._site:
             events = list(self._site.history(now - _SIMULATED_DAYS * DAY_SECONDS, now))
@@ -53,6 +56,8 @@ class Demo:
             await self._replay()
             for user in self._users:
                 await self._show(user, 10)
+            if self._experiments:
+                await self._begin_experiment(store)
             if port is None:
                 return
             from streamrec.web.app import listen, serve
@@ -87,8 +92,28 @@ class Demo:
             await asyncio.sleep(1)
             if self._site:
                 await self._submit([self._site.event(time.time())])
+            if self._site and self._experiments:
+                await self._visit(self._site.users[second % len(self._site.users)])
             if second % 10 == 9:
                 shown = await self._show(self._users[0], 3, unless=shown)
+
+    async def _begin_experiment(self, store: Store) -> None:
+        """Every simulated user reads two pages at once, so that there is something to see."""
+        assert self._site
+        if not (running := store.plan.experiment):  # a folder may have one from an earlier run
+            arms, name = experiments.read_arms("blend,hot"), f"simulated-{int(time.time())}"
+            running = experiments.start(store, name, arms, 1, interleaves=True)
+        for user in 2 * self._site.users:
+            await self._visit(user)
+        print(f"\n{report_text(await asyncio.to_thread(report, store, running))}", flush=True)
+
+    async def _visit(self, user: str) -> None:
+        assert self._site
+        feed, _ = await asyncio.to_thread(self._pipeline.feed, user, 10)
+        ids, now = [item.post_id for item in feed], time.time()
+        await self._submit(
+            [Shown(user, ids, now, feed.receipt), *self._site.votes_on(user, ids, now)]
+        )
 
     async def _submit(self, events: list[Event]) -> None:
         for topic in TOPICS:
@@ -100,8 +125,7 @@ class Demo:
             await self._worker.submit(Batch(topic, messages))
 
     async def _show(self, user: str, limit: int, unless: list[str] | None = None) -> list[str]:
-        strategy = self._pipeline.store.settings.strategy
-        page = await asyncio.to_thread(feed_page, self._pipeline, user, limit, strategy)
+        page = await asyncio.to_thread(feed_page, self._pipeline, user, limit)
         if (ids := [item.post_id for item in page.items]) != unless:
             print(f"\nFeed of {printable(user)}\n{feed_text(page.items)}", flush=True)
         return ids

@@ -95,6 +95,9 @@ def _publish(result: dict[str, Any], settings: Settings) -> None:
 
     with Store(settings, reads_only=True) as store:  # the windows were for the replay alone
         add_evaluation(store, result)
+        served = store.plan.default.strategy
+    if rivals := result.get("beaten_by", {}).get(served):
+        logger.warning("the served strategy, %s, ranks worse than %s", served, ", ".join(rivals))
     if settings.kafka:
         with Producer(**asdict(settings)) as producer:
             producer.write_records(
@@ -130,5 +133,8 @@ def _measure(
     timeline = Timeline.of(census.watch(events))
     faults = census.replay_faults(timeline.posts) if given else census.time_faults()
     check(faults + reach_faults(timeline, windows), MOST if given else 1)
-    result = evaluate_replay(timeline, Setup(windows=windows, clusters=settings.clusters))
+    result = evaluate_replay(
+        timeline,
+        Setup(windows=windows, clusters=settings.clusters, title_model=settings.title_model),
+    )
     return result | {"warnings": warnings}, replay_text(result)

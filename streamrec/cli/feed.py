@@ -26,9 +26,12 @@ def run(options: Namespace, settings: Settings) -> int:
             pass
         if not store.is_fed_by_kafka():  # after an import, no worker may have trained yet
             pipeline.train()
-        page = feed_page(pipeline, options.user, options.limit, settings.strategy)
+        page = feed_page(pipeline, options.user, options.limit)
     if options.json:
-        print(msgspec.json.encode({"user_id": options.user, "items": page.items}).decode())
+        fields = {name: getattr(page, name) for name in ("items", "arm", "model", "receipt")}
+        print(msgspec.json.encode({"user_id": options.user, **fields}).decode())
+    elif page.arm and not page.items:
+        print(f"This user is in the arm {page.arm}, which gives no post.", file=sys.stderr)
     elif page.items:
         print(feed_text(page.items))
     else:

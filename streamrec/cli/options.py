@@ -1,7 +1,7 @@
 """Settings from flags and the environment."""
 
 import os
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import Field, fields
 from typing import Any
 
@@ -23,6 +23,18 @@ def add_settings(parser: ArgumentParser) -> None:
             metavar=setting.name.rpartition("_")[2].upper(),
             help=setting.metadata["help"] + ("" if default is None else f" (default: {default})"),
         )
+
+
+def add_actions(parser: ArgumentParser, summaries: dict[str, str]) -> dict[str, ArgumentParser]:
+    """A command's own commands. The settings may come before or after one."""
+    actions, parsers = parser.add_subparsers(dest="action", metavar="ACTION", required=True), {}
+    for name, summary in summaries.items():
+        parsers[name] = actions.add_parser(
+            name, help=summary, description=summary, allow_abbrev=False
+        )
+        for setting in fields(Settings):
+            parsers[name].add_argument(_flag(setting), default=SUPPRESS, help=SUPPRESS)
+    return parsers
 
 
 def read_settings(options: Namespace) -> Settings:

@@ -29,13 +29,21 @@ def run(options: Namespace, settings: Settings) -> int:
     for name, value in msgspec.structs.asdict(status).items():
         if isinstance(value, int):
             print(f"{name.replace('_', ' '):22}{value:,}")
+    print(f"{'strategy':22}{status.strategy}")
+    if status.beaten_by:
+        print(f"{'evaluation':22}{status.strategy} ranks worse than {', '.join(status.beaten_by)}")
+    if status.experiment:
+        print(f"{'experiment':22}{status.experiment}")
+    print(f"{'model':22}{status.models.served}{', pinned' * status.models.is_pinned}")
+    if status.models.refusal:
+        print(f"{'last refit refused':22}{status.models.refusal.reason}")
     for model, age in status.model_age_seconds.items():
         print(f"{model + ' age':22}{age:,.0f} s")
     for name, kind in status.ignored_fields.items():
         print(f"{'ignored field':22}{name!r} of {kind}")
     for ring in status.suspected_rings:
         names = ", ".join(map(repr, ring.user_ids[:50])) + "; --json has more" * (ring.size > 50)
-        print(f"{'suspected ring':22}{ring.size:,} accounts: {names}")
+        print(f"{'suspected ring':22}{ring.name}, {ring.size:,} accounts: {names}")
     print(f"{'workers':22}{len(status.workers)}")
     for worker in status.workers:
         p50, p99 = worker.vote_to_feed_p50_seconds, worker.vote_to_feed_p99_seconds

@@ -2,6 +2,7 @@
 
 import io
 import sys
+import time
 from argparse import ArgumentTypeError
 from typing import TYPE_CHECKING
 
@@ -44,3 +45,8 @@ def feed_text(items: "list[PageItem]") -> str:
         lines.append(f"{place:3}. {title if len(title) <= 90 else title[:89] + '…'}")
         lines.append(f"     {printable(' · '.join(filter(None, facts)))}")
     return "\n".join(lines)
+
+
+def utc_text(seconds: float) -> str:
+    """A time, to the minute."""
+    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(seconds))

@@ -11,6 +11,7 @@ from typing import Annotated, get_args
 import msgspec
 
 from streamrec.events.kinds import KINDS_BY_TOPIC, Community, Preferences, Suspension, TasteReset
+from streamrec.events.serving import Default, Experiment
 
 FACTS = "facts"
 READ_TOPICS = (*KINDS_BY_TOPIC, FACTS)
@@ -24,7 +25,7 @@ class Muted(msgspec.Struct, tag="muted", frozen=True):
     timestamp: float
 
 
-Lasting = Preferences | TasteReset | Suspension | Muted | Community
+Lasting = Preferences | TasteReset | Suspension | Muted | Community | Default | Experiment
 LASTING_KINDS: tuple[type[Lasting], ...] = get_args(Lasting)
 
 

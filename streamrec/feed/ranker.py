@@ -5,12 +5,13 @@ from typing import NamedTuple, cast
 import msgspec
 import numpy as np
 
+from streamrec.events.serving import Tuning
 from streamrec.feed.crowding import gather_varied
 from streamrec.feed.explain import Words, settle
 from streamrec.feed.variety import Favourite, adjusted, arrange, favourites, lift
 from streamrec.ranking.kernels import Array
 from streamrec.ranking.reasons import CODES, NO_ACTION, Reason
-from streamrec.ranking.request import Reader, Request
+from streamrec.ranking.request import USUAL_TUNING, Reader, Request
 from streamrec.ranking.site.site import Site
 from streamrec.ranking.strategies import BY_NAME, Blend
 from streamrec.ranking.strategies.base import Favouring, Strategy
@@ -48,14 +49,18 @@ class Ranker:
         self.site = site
         self.strategies = {name: kind(site) for name, kind in BY_NAME.items()}
         self.blend = cast(Blend, self.strategies["blend"])
+        self.model = 0
+        """The version of the blend's weights."""
         self._request = Request(site)
         self._words = Words(site)
 
-    def rank(self, reader: Reader, strategy: str, limit: int, now: float) -> Ranked:
+    def rank(
+        self, reader: Reader, strategy: str, limit: int, now: float, tuning: Tuning = USUAL_TUNING
+    ) -> Ranked:
         """The reader's best posts. The search widens until there are enough."""
         check_choice("strategy", strategy, STRATEGIES)
         request, now = self._request, float(now)  # an int would have the loops compiled again
-        request.begin(reader, now, self.blend.weights.worths)
+        request.begin(reader, now, self.blend.weights.worths, tuning)
         scorer = self._scorer(strategy)
         depth = first_depth = limit + len(reader.shown_links)
         seeks_variety = scorer.is_exact  # any other's candidates are mostly varied enough
@@ -79,11 +84,13 @@ class Ranker:
             depth *= 8 if seeks_variety or len(order) < limit else 1
             seeks_variety = True
 
-    def order(self, reader: Reader, strategy: str, rows: Array, now: float) -> Ranked:
+    def order(
+        self, reader: Reader, strategy: str, rows: Array, now: float, tuning: Tuning
+    ) -> Ranked:
         """Those of these posts that are eligible, live or not, best first. Muted words stay."""
         check_choice("strategy", strategy, STRATEGIES)
         request = self._request
-        request.begin(reader, float(now), self.blend.weights.worths)
+        request.begin(reader, float(now), self.blend.weights.worths, tuning)
         scorer = self._scorer(strategy)
         scorer.propose(request, 0)
         request.open_slate(only_live=False)
@@ -104,9 +111,9 @@ class Ranker:
         ids, scores = ids or self.ids(ranked), ranked.scores.tolist()
         return list(map(FeedItem, ids, scores, words, codes, ranked.because_ids))
 
-    def favourites(self, strategy: str) -> dict[str, Favourite]:
+    def favourites(self) -> dict[str, Favourite]:
         """The main communities of the user who was ranked last."""
-        return favourites(self._request, with_bonuses=strategy not in ("hot", "lemmy_hot"))
+        return favourites(self._request)
 
     def public(self, rows: Array, now: float) -> Array:
         """Those of these posts that are live and that anyone may see."""

@@ -81,25 +81,24 @@ def _lift(posts: Array, stances: Array, rows: Array, scores: Array, row: int, be
     return row
 
 
-def favourites(request: Request, *, with_bonuses: bool) -> dict[str, Favourite]:
-    """For the user who is loaded. Without bonuses, only a subscription gives one."""
-    values, scale = np.empty((2, FAVOURITES)), _POINTS_PER_LOG_LIFT * with_bonuses
-    is_active = np.empty(FAVOURITES, bool)
-    _describe_favourites(request.tables, request.taste, request.slate, scale, values, is_active)
+def favourites(request: Request) -> dict[str, Favourite]:
+    """For the user who is loaded."""
+    values, is_active = np.empty((2, FAVOURITES)), np.empty(FAVOURITES, bool)
+    _describe_favourites(request.tables, request.taste, request.slate, values, is_active)
     names = map(request.site.name_of, filter(None, request.slate.favourites.tolist()))
     return dict(zip(names, map(Favourite, *values.tolist(), is_active.tolist()), strict=False))
 
 
 @kernel
 def _describe_favourites(
-    tables: Tables, taste: Taste, slate: Slate, scale: float, values: Array, is_active: Array
+    tables: Tables, taste: Taste, slate: Slate, values: Array, is_active: Array
 ) -> None:
     totals = tables.totals[0]
     for i, tag in enumerate(slate.favourites):
         usual = (tables.tags[tag].ups + max(tables.tags[tag].posts, 1)) / (
             totals.ups + totals.posts + 1
         )
-        bonus = scale * math.log1p(taste.tags[tag].long / usual)
+        bonus = _POINTS_PER_LOG_LIFT * math.log1p(taste.tags[tag].long / usual)
         values[0, i] = (
             round(100 * (bonus + SUBSCRIPTION_BONUS * slate.stances[tag].subscribed)) / 100
         )

@@ -10,7 +10,7 @@ from streamrec.ranking.signals.track_record import POPULAR_WORDS
 from streamrec.ranking.weights import Weights
 
 BATCH = 128
-_LEARNING_RATE = 0.004
+_LEARNING_RATE = 0.003
 _PRIOR_VOTES = 30.0  # how many upvotes the starting weights are worth
 _HONEST_TITLES = 0.98
 _PRIOR_DISLIKES = 500  # how many the fixed penalty is worth
@@ -24,7 +24,7 @@ def fit_weights(
 
     The fewer votes the site has, the harder the weights are pulled to the starting ones.
     """
-    random, (signals, offsets, depths, votes, _) = np.random.default_rng(seed), samples
+    random, (signals, offsets, depths, _, votes, _) = np.random.default_rng(seed), samples
     fitted = Weights(*(array.copy() for array in weights))
     fitted.typical[:] = signals[:, 0].mean(axis=0, dtype=np.float32)
     fitted.stuffed_from[:] = np.quantile(signals[:, 0, POPULAR_WORDS], _HONEST_TITLES) + 0.05
@@ -42,9 +42,16 @@ def fit_weights(
             spread = np.sqrt(squares[i] / (1 - 0.98**step)) + 1e-6
             fitted[i][...] -= rate * means[i] / (1 - 0.8**step) / spread
         pause()
-    if not all(np.isfinite(array).all() for array in fitted):  # every later fit would inherit it
-        raise FloatingPointError("training gave weights that are not finite")
     return fitted
+
+
+def log_likelihoods(weights: Weights, samples: Samples) -> Array:
+    """Of each like, among its rivals."""
+    rows = samples.signals.reshape(-1, samples.signals.shape[-1]).astype(np.float32)
+    logits = weights.logits(rows).reshape(samples.offsets.shape) + samples.offsets
+    logits -= weights.falloff * samples.depths
+    likelihoods: Array = logits[:, 0] - np.logaddexp.reduce(logits, axis=1)
+    return likelihoods
 
 
 def _gradients(weights: Weights, signals: Array, offsets: Array, depths: Array) -> list[Array]:

@@ -5,14 +5,15 @@ from collections.abc import Callable
 import numpy as np
 
 from streamrec.learning.descent import BATCH, fit_aversion, fit_weights
+from streamrec.learning.guard import compare, hold_out
 from streamrec.learning.samples import draw_samples
 from streamrec.learning.timeline import Slice
+from streamrec.learning.versions import Shelf
 from streamrec.learning.worths import fit_worths
 from streamrec.ranking.kernels import Array
 from streamrec.ranking.site.site import Site
 from streamrec.ranking.site.tables import picked
 from streamrec.ranking.titles.clusters import Centroids, fit_centroids, rarities
-from streamrec.ranking.weights import Weights
 
 Pause = Callable[[], None]
 """Called between short slices of a long fit, so that its caller can let other work go first."""
@@ -21,7 +22,7 @@ _MOST_NEW_POSTS = 20_000
 _LEAST_POSTS_PER_CLUSTER = 7
 _RARITY_POSTS = 100_000
 _LEAST_SAMPLES = 50
-_SAMPLES_PER_VOTE = 4
+_SAMPLES_PER_VOTE, _SEEN_PER_VOTE = 4, 8
 _MOST_SAMPLES = 20_000
 _MOST_PASSES = 8
 
@@ -61,14 +62,24 @@ def samples_wanted(new_votes: int) -> int:
     return min(max(_SAMPLES_PER_VOTE * new_votes, 2_000), _MOST_SAMPLES)
 
 
-def next_weights(weights: Weights, past: Slice, new_votes: int, seed: int, pause: Pause) -> Weights:
-    """Go on training. After a backlog the fit is longer, so that it catches up at once."""
+def next_weights(
+    shelf: Shelf, past: Slice, new_votes: int, seed: int, pinned: int, now: float, pause: Pause
+) -> Shelf:
+    """Go on training, and keep the result unless it is clearly worse.
+
+    After a backlog the fit is longer, so that it catches up at once.
+    """
     heeded = picked(past.actions, np.flatnonzero(~np.isin(past.actions["user"], past.barred)))
-    weights = weights._replace(worths=fit_worths(past.tables.posts, heeded))
+    weights = shelf.latest._replace(worths=fit_worths(past.tables.posts, heeded))
     is_heard = heeded["is_earned"] | (past.tables.totals["odds"] == 0)
     samples = draw_samples(past, weights.worths, samples_wanted(new_votes), seed, pause)
     if len(samples.signals) < _LEAST_SAMPLES:
-        return weights
+        return shelf
+    samples, held = hold_out(samples, shelf.catalogue.trained_until, seed)
     weights = fit_aversion(weights, samples, int(np.sum(is_heard & (heeded["value"] < 0))))
-    seen = min(_SAMPLES_PER_VOTE * new_votes, _MOST_PASSES * len(samples.signals))
-    return fit_weights(weights, samples, min(max(seen // BATCH, 30), 1_000), seed, pause)
+    seen = min(_SEEN_PER_VOTE * new_votes, _MOST_PASSES * len(samples.signals))
+    weights = fit_weights(weights, samples, min(max(seen // BATCH, 30), 1_000), seed, pause)
+    gain, fault = compare(weights, shelf.latest, held)
+    if fault:
+        return shelf.with_refusal(fault, now)
+    return shelf.with_fit(weights, gain, float(samples.times.max()), pinned, now)

@@ -31,10 +31,16 @@ class Samples(NamedTuple):
     offsets: Array
     depths: Array
     """The log of each one's place on the page that its user was shown, or zeros."""
+    times: Array
     votes: int
     """How many likes they stand for."""
     disliked: Array
     """The signals of posts that were voted down, or got a `less`, drawn at the same rate."""
+
+    def part(self, chosen: Array) -> "Samples":
+        """Some of the likes."""
+        signals, offsets, depths, times = (each[chosen] for each in self[:4])
+        return self._replace(signals=signals, offsets=offsets, depths=depths, times=times)
 
 
 def draw_samples(
@@ -58,9 +64,10 @@ def draw_samples(
         signals[taken : taken + new] = fresh[:new]
         taken += new
         pause()
-    is_like = line.actions["value"][line.order[line.sampled]] > 0
-    votes, disliked = max(int(upvotes * kept), 1), signals[~is_like, 0]
-    return Samples(signals[is_like], offsets[is_like, 0], offsets[is_like, 1], votes, disliked)
+    actions, votes = line.actions[line.order[line.sampled]], max(int(upvotes * kept), 1)
+    disliked = signals[actions["value"] < 0, 0]
+    every = Samples(signals, offsets[:, 0], offsets[:, 1], actions["time"], votes, disliked)
+    return every.part(actions["value"] > 0)
 
 
 @long_kernel

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamrec.learning.rings import find_rings
+from streamrec.learning.rings import Accounts, Ring, find_rings
 from streamrec.ranking.kernels import Array
 from streamrec.ranking.site.credence import Credence, plausible
 from streamrec.ranking.site.records import CLICK, LESS, WROTE_VALUE
@@ -30,8 +30,7 @@ class Standings(NamedTuple):
     is_earned: Array
     is_aimless: Array
     """Whether its likes look random."""
-    rings: Array
-    """The number of the ring that it is suspected of, or -1."""
+    rings: list[Ring]
 
 
 def vet(posts: Array, actions: Array, was_suspected: Array, live_seconds: float) -> Standings:
@@ -42,7 +41,7 @@ def vet(posts: Array, actions: Array, was_suspected: Array, live_seconds: float)
     values, timed = actions["value"], picked(actions, np.flatnonzero(actions["first"]))
     is_like = (values == 1) | (values >= CLICK)
     if not len(timed):
-        return Standings(was_earned, np.zeros(count, bool), np.full(count, -1))
+        return Standings(was_earned, np.zeros(count, bool), [])
     first, last = np.full(count, np.inf), np.zeros(count)
     np.minimum.at(first, timed["user"], timed["first"])
     np.maximum.at(last, timed["user"], timed["first"])
@@ -56,11 +55,21 @@ def vet(posts: Array, actions: Array, was_suspected: Array, live_seconds: float)
     votes = _firsts(actions, is_public & (writers[actions["row"]] != actions["user"]))
     likes = picked(votes, np.flatnonzero(votes["value"] > 0))
     if not len(likes):
-        return Standings(was_earned, np.zeros(count, bool), np.full(count, -1))
-    rings = find_rings(posts, votes, writers, is_founder)
+        return Standings(was_earned, np.zeros(count, bool), [])
+    accounts, rings = Accounts(first, is_founder, was_earned, was_suspected), list[Ring]()
+    downvotes = picked(votes, np.flatnonzero(votes["value"] < 0))
+    for own, is_own, counted in (
+        (likes, is_like, _likes(posts)),
+        (downvotes, values == -1, posts["downs"]),
+    ):
+        rest = np.maximum(counted - np.bincount(actions["row"], is_own, len(posts)), 0)
+        rings += find_rings(posts, own, rest, writers, accounts)
+    is_free = np.ones(count, bool)
+    for ring in rings:
+        is_free[ring.members] = False
     inside = np.bincount(actions["row"], actions["is_earned"] & is_like, len(posts))
-    outside = np.maximum(_earned_likes(posts) - inside, 0)
-    is_voucher = (is_founder | was_earned) & (rings < 0)
+    outside = np.maximum(_likes(posts) - posts["unproven_likes"] - inside, 0)
+    is_voucher = (is_founder | was_earned) & is_free
     for _ in range(_ROUNDS):
         vouches = is_voucher[likes["user"]]
         others = outside + np.bincount(likes["row"], vouches, len(posts))
@@ -69,7 +78,7 @@ def vet(posts: Array, actions: Array, was_suspected: Array, live_seconds: float)
         slack = 1.0 + was_earned  # or one on the edge would be counted again and again
         is_aimless = np.any([_falls_short(each, likes, vouches, slack) for each in evidence], 0)
         is_earned = (vouched >= _LEAST_VOUCHED) & (last - first >= _LEAST_SECONDS) | was_earned
-        is_earned &= ~is_aimless & (rings < 0)
+        is_earned &= ~is_aimless & is_free
         is_voucher = is_earned | (is_voucher & ~is_aimless)
     return Standings(is_earned, is_aimless, rings)
 
@@ -82,9 +91,9 @@ def _firsts(actions: Array, chosen: Array) -> Array:
     return picked(actions, places[np.sort(np.unique(pairs, return_index=True)[1])])
 
 
-def _earned_likes(posts: Array) -> Array:
-    earned: Array = posts["ups"] + posts["interactions"].sum(axis=1) - posts["unproven_likes"]
-    return earned
+def _likes(posts: Array) -> Array:
+    likes: Array = posts["ups"] + posts["interactions"].sum(axis=1)
+    return likes
 
 
 def _by_place(posts: Array, likes: Array, others: Array, vouches: Array) -> Array:
@@ -125,7 +134,8 @@ def fit_credence(posts: Array) -> Credence:
     newest = np.argsort(-posts["created"], kind="stable")[:_CREDENCE_POSTS]
     ages = posts["created"].max() - posts["created"][newest]
     posts = picked(posts, newest[(ages < 30 * 86_400) & (posts["created"][newest] > 0)])
-    earned, unproven = _earned_likes(posts) * 1.0, posts["unproven_likes"] * 1.0
+    unproven = posts["unproven_likes"] * 1.0
+    earned = _likes(posts) - unproven
     if earned.sum() < _LEAST_EARNED_LIKES:
         return Credence()
     odds = unproven[earned > 0].sum() / earned.sum()

@@ -70,6 +70,10 @@ class _SiteCollector(Collector):
             ("live_posts", "Posts that can be recommended", status.live_posts),
             ("pending_votes", "Votes whose post has not arrived", status.pending_votes),
             ("suspected_rings", "Groups of accounts that vote alike", len(status.suspected_rings)),
+            ("model_version", "Of the weights that rank", status.models.served),
+            ("model_pinned", "1 while a version is pinned", status.models.is_pinned),
+            ("model_refused", "1 if the last refit was refused", bool(status.models.refusal)),
+            ("beaten_by_simple_feeds", "How many beat the served strategy", len(status.beaten_by)),
             ("workers", "Workers with a recent heartbeat", len(status.workers)),
         ):
             yield GaugeMetricFamily(f"streamrec_{name}", meaning, value)

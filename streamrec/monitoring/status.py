@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 import msgspec
 
 from streamrec.errors import StoreUnavailable
+from streamrec.monitoring.models import Models, beaten_by, read_models
 from streamrec.monitoring.placement import Move, plan_moves, primary_of
 from streamrec.store.base import Store
 from streamrec.store.models import MODELS
 from streamrec.store.scripts import IGNORED_SECONDS
 from streamrec.store.server.connection import redis_errors
+from streamrec.store.serving import read_plan
 from streamrec.store.shards.shard import Shard, Standing
 from streamrec.store.standings import read_suspects
 
@@ -73,6 +75,7 @@ class Ring(msgspec.Struct):
     """Accounts that act on the same posts, which few others do."""
 
     name: str
+    """It begins with `mutual` if they lift their own posts, and else with `bloc`."""
     size: int
     user_ids: list[str]
     """The first thousand."""
@@ -84,6 +87,13 @@ class Status(_Counts, kw_only=True):
     problems: list[str]
     lag: int = 0
     model_age_seconds: dict[str, float] = {}
+    strategy: str = "blend"
+    """The site's default."""
+    experiment: str | None = None
+    """The one that is running."""
+    models: Models = msgspec.field(default_factory=Models)
+    beaten_by: list[str] = []
+    """The simple feeds that the latest evaluation found better than the strategy."""
     workers: list[Heartbeat] = []
     ignored_fields: dict[str, str] = {}
     """Unknown fields of the last day, each with the `type` of an event that had it."""
@@ -138,6 +148,7 @@ def read_status(store: Store, *, needs_worker: bool = True) -> Status:
     problems += [shard.problem for shard in shards if shard.problem]
     if needs_worker and not workers:
         problems.append("no worker is running")
+    plan = read_plan(store)
     trained = {name: max(float(meta.get(f"{name}_at", 0)) for meta in metas) for name in MODELS}
     return Status(
         problems=problems,
@@ -145,6 +156,10 @@ def read_status(store: Store, *, needs_worker: bool = True) -> Status:
         **{name: max(getattr(shard, name) for shard in shards) for name in COMMON_COUNTS},
         lag=max(workers, key=lambda worker: worker.at).lag if workers else 0,
         model_age_seconds={name: round(now - at, 1) for name, at in trained.items() if at},
+        strategy=plan.default.strategy,
+        experiment=plan.experiment.name if plan.experiment else None,
+        models=read_models(store),
+        beaten_by=beaten_by(store, plan.default.strategy),
         workers=workers,
         ignored_fields={
             name.decode(): note.split()[0].decode()

@@ -13,6 +13,7 @@ import numpy as np
 
 from streamrec.errors import InvalidArgument, StoreUnavailable
 from streamrec.feed.ranker import Ranker
+from streamrec.learning.versions import Shelf
 from streamrec.ranking.request import NO_PREFERENCES, NO_ROWS, Reader
 from streamrec.ranking.site.credence import Credence
 from streamrec.ranking.site.history import excerpt, post_id_at
@@ -22,13 +23,12 @@ from streamrec.ranking.site.site import Site
 from streamrec.ranking.site.tables import picked
 from streamrec.ranking.taste import HISTORY
 from streamrec.ranking.titles.clusters import Centroids
-from streamrec.ranking.weights import Weights
 from streamrec.store import Store
 from streamrec.store.changes import Changes, Position, State, fetch_posts, read_changes, read_newest
 from streamrec.store.histories import Context, scan_history
 from streamrec.store.models import MODELS, Arrays, read_model
 from streamrec.store.shards.shard import Shard, refuse_if_unavailable
-from streamrec.store.standings import read_suspects
+from streamrec.store.standings import MUTUAL, read_suspects
 
 OLDER_POSTS = 100_000
 """How many posts a copy holds that are no longer live."""
@@ -51,6 +51,7 @@ class Copy:
             State(),
             run,
         )
+        self.plan, self.shelf = start.plan, Shelf.empty()
         self.versions = dict.fromkeys(MODELS, "")
         self.fitted_at = dict.fromkeys(MODELS, 0)
         """The site's count of posts, or of votes, when each model was fitted."""
@@ -79,6 +80,9 @@ class Copy:
             self.site.set_tallies(changes.tallies)
         self.site.set_rules(changes.rules)
         self.position, self.state = changes.reached, changes.state
+        if changes.plan != self.plan:
+            self.plan = changes.plan
+            self._choose_weights()
 
     def adopt(self, name: str, arrays: Arrays) -> None:
         """Start ranking with a model."""
@@ -87,8 +91,13 @@ class Copy:
         if name == "clusters":
             self.site.use_centroids(Centroids(**parts))
         else:
-            self.ranker.blend.weights = Weights.from_arrays(parts)
+            self.shelf = Shelf.from_arrays(parts)
+            self._choose_weights()
             self.site.use_credence(Credence(*parts.get("credence", ())))
+
+    def _choose_weights(self) -> None:
+        self.ranker.model = self.shelf.catalogue.served(self.plan.pinned)
+        self.ranker.blend.weights = self.shelf.weights(self.ranker.model)
 
 
 class Mirror:
@@ -128,7 +137,7 @@ class Mirror:
             if not self.is_loaded:
                 self.copy = self._load(lead, now)
             changes = read_changes(lead, self.copy.position, user_id)
-            self.store.windows = changes.windows
+            self.store.windows, self.store.plan = changes.windows, changes.plan
             if self.copy.run != lead.server_run() or not self.copy.continues(changes, now):
                 del self.copy
                 continue
@@ -241,6 +250,6 @@ class Mirror:
                 if arrays:
                     copy.adopt(name, arrays)
                 if name == "weights":  # the two are renewed together
-                    copy.site.set_suspects(
-                        b"".join(map(self.store.hashed, read_suspects(self.store)))
-                    )
+                    rings = read_suspects(self.store).items()
+                    gainers = [user for user, ring in rings if ring.startswith(MUTUAL)]
+                    copy.site.set_suspects(b"".join(map(self.store.hashed, gainers)))

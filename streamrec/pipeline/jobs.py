@@ -3,10 +3,13 @@
 import threading
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeVar
 
+from streamrec.events.serving import SITE
 from streamrec.feed.options import NO_OPTIONS, Options, read_ids
 from streamrec.feed.ranker import FeedItem
+from streamrec.feed.serving import Feed
 from streamrec.learning.models import no_pause
 from streamrec.pipeline import lists
 from streamrec.pipeline.embed import Embedder
@@ -19,6 +22,9 @@ from streamrec.pipeline.share import Sharer
 from streamrec.pipeline.train import Trainer
 from streamrec.store import Store
 from streamrec.store.reads import ReadListener
+from streamrec.store.serving import spread_records
+
+Result = TypeVar("Result")
 
 _TRAINING_PATIENCE_SECONDS = 600
 _SUM_SECONDS, _LONGEST_SUM_SECONDS = 0.4, 30
@@ -65,6 +71,7 @@ class Pipeline:
         ]
         if len(store.shards) > 1:
             jobs.append(Job("summing the shards' tallies", self._sum, _SUM_SECONDS))
+            jobs.append(Job("spreading the plan", lambda: spread_records(store), 1))
         if store.keeps_feeds:
             jobs.append(Job("hearing reads", self._hear_reads, 0.05, 30))
             share = self._sharer.share_gently if is_behind else self._sharer.share
@@ -93,31 +100,47 @@ class Pipeline:
         store = self.store
         now = store.clock.for_reading() if store.reads_only else store.clock.for_writing()
         self._trainer.train(now, pause)
-        self._groups.update(store.settings.strategy, now)
+        self._update_groups(None, now)
 
     def feed(
         self,
         user_id: str,
         limit: int,
-        strategy: str,
+        strategy: str | None = None,
         cursor: str = "",
         options: Options = NO_OPTIONS,
-    ) -> tuple[list[FeedItem], str | None]:
-        """A page of a user's feed, ranked now, and the cursor of the next."""
-        self._groups.update(strategy, now := self.store.clock.for_reading())
-        return lists.feed(self.mirror, user_id, limit, strategy, cursor, options, now)
+    ) -> tuple[Feed, str | None]:
+        """A page of a user's feed, ranked now by their arm or a strategy, and the next cursor."""
+        strategy = strategy or self.store.own_strategy
+        page = partial(lists.feed, self.mirror, user_id, limit, strategy, cursor, options)
+        return self._ranking(strategy, page)
 
     def rank(
-        self, user_id: str, post_ids: object, strategy: str, options: Options
+        self, user_id: str, post_ids: object, strategy: str | None, options: Options
     ) -> list[FeedItem]:
         """The caller's own candidates, ranked now."""
         ids = read_ids("post_ids", post_ids, lists.MOST_CANDIDATES)
-        self._groups.update(strategy, now := self.store.clock.for_reading())
-        return lists.rank(self.mirror, user_id, ids, strategy, options, now)
+        strategy = strategy or self.store.own_strategy
+        return self._ranking(
+            strategy, partial(lists.rank, self.mirror, user_id, ids, strategy, options)
+        )
 
     def close(self) -> None:
         """Stop listening for reads. The store stays open."""
         self.reads.close()
+
+    def _ranking(self, strategy: str | None, rank: Callable[[float], Result]) -> Result:
+        """A change of plan shows only in ranking, and may call for groups that are not fitted."""
+        while True:
+            plan, now = self.store.plan, self.store.clock.for_reading()
+            self._update_groups(strategy, now)
+            result = rank(now)
+            if strategy or self.store.plan == plan:
+                return result
+
+    def _update_groups(self, strategy: str | None, now: float) -> None:
+        for name in [strategy] if strategy else self.store.plan.strategies - {SITE}:
+            self._groups.update(name, now)
 
     def _sum(self) -> bool:
         """In a backlog the same posts would change again, so it waits."""

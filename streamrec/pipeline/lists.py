@@ -3,11 +3,14 @@
 import msgspec
 
 from streamrec.events.facts import sealed
+from streamrec.events.serving import SITE, Arm
+from streamrec.feed.arms import Assignment
 from streamrec.feed.describe import describe_preferences, short_hash
 from streamrec.feed.eligibility import ADULT
 from streamrec.feed.options import NO_OPTIONS, Options
 from streamrec.feed.paging import next_cursor, shown_links
 from streamrec.feed.ranker import FeedItem
+from streamrec.feed.serving import Feed, serve
 from streamrec.pipeline.follow import Mirror
 from streamrec.ranking.reasons import CODES, WORDS, Reason
 from streamrec.ranking.request import Reader
@@ -25,22 +28,35 @@ def feed(
     mirror: Mirror,
     user_id: str,
     limit: int,
-    strategy: str,
+    strategy: str | None,
     cursor: str,
     options: Options,
     now: float,
-) -> tuple[list[FeedItem], str | None]:
+) -> tuple[Feed, str | None]:
     """A page of a feed, and the cursor of the next. With no id it is a visitor's."""
     shown = shown_links(cursor)
     with mirror.serving(now, user_id) as (ranker, reader):
         reader = _under(options, reader._replace(shown_links=shown) if shown else reader, mirror)
-        ranked = ranker.rank(reader, strategy, min(limit, MAX_FEED_DEPTH - len(shown)), now)
-        items, links = ranker.items(ranked), ranker.site.tables.posts["link"][ranked.rows]
-    return items, next_cursor(cursor, links.tolist(), limit)
+        assignment, most = _assign(mirror, user_id, strategy), MAX_FEED_DEPTH - len(shown)
+        ranked, ids, _, model, receipt = serve(
+            ranker, reader, user_id, assignment, min(limit, most), now
+        )
+        items, links = ranker.items(ranked, ids), ranker.site.tables.posts["link"][ranked.rows]
+    return Feed(items, assignment.name, model, receipt), next_cursor(cursor, links.tolist(), limit)
+
+
+def _assign(mirror: Mirror, user_id: str, strategy: str | None) -> Assignment:
+    """A read that names its strategy is outside any experiment."""
+    return Assignment((Arm(strategy, strategy),)) if strategy else mirror.copy.plan.assign(user_id)
 
 
 def rank(
-    mirror: Mirror, user_id: str, post_ids: list[str], strategy: str, options: Options, now: float
+    mirror: Mirror,
+    user_id: str,
+    post_ids: list[str],
+    strategy: str | None,
+    options: Options,
+    now: float,
 ) -> list[FeedItem]:
     """The candidates that the user may see, best first, and then the unknown ones."""
     excluded = set(options.exclude)
@@ -56,10 +72,11 @@ def rank(
         ]
         mirror.borrow(known, now)
         rows = ranker.site.rows_of(END.join(map(str.encode, known)))
-        ranked, names = (
-            ranker.order(reader, strategy, rows, now),
-            dict(zip(rows.tolist(), known, strict=True)),
-        )
+        arm, *others = _assign(mirror, user_id, strategy).arms
+        if others or arm.strategy == SITE:
+            arm = mirror.copy.plan.default
+        ranked = ranker.order(reader, arm.strategy, rows, now, arm.tuning)
+        names = dict(zip(rows.tolist(), known, strict=True))
         items = ranker.items(ranked, [names[row] for row in ranked.rows.tolist()])
     last = items[-1].score - 1 if items else 0.0
     return items + [FeedItem(id_, last, "", UNKNOWN) for id_ in ids if id_ not in records]

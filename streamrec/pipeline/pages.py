@@ -34,18 +34,28 @@ class Page(msgspec.Struct):
     cursor: str | None = None
 
 
+class FeedPage(Page, kw_only=True):
+    """Send `receipt` back in a `shown` event. Under the arm `site`, show your own list."""
+
+    arm: str | None
+    """The user's, if they are in an experiment."""
+    model: int
+    receipt: str
+
+
 def feed_page(
     pipeline: Pipeline,
     user_id: str,
     limit: int,
-    strategy: str,
+    strategy: str | None = None,
     cursor: str = "",
     options: Options = NO_OPTIONS,
-) -> Page:
+) -> FeedPage:
     """Rank now."""
     check_limit(limit, 1)
     items, next_cursor = pipeline.feed(user_id, limit, strategy, cursor, options)
-    return Page(describe(pipeline.store, items), next_cursor)
+    described = describe(pipeline.store, items)
+    return FeedPage(described, next_cursor, arm=items.arm, model=items.model, receipt=items.receipt)
 
 
 def describe(store: Store, items: list[FeedItem]) -> list[PageItem]:

@@ -8,7 +8,8 @@ from itertools import islice
 import msgspec
 
 from streamrec.errors import StoreUnavailable
-from streamrec.feed.ranker import FeedItem
+from streamrec.feed.ranker import FeedItem, Ranked
+from streamrec.feed.serving import serve
 from streamrec.pipeline.follow import Mirror
 from streamrec.ranking.request import Reader
 from streamrec.store import Store
@@ -28,12 +29,16 @@ class _StoredItem(msgspec.Struct, omit_defaults=True, gc=False):
     because_post_id: str | None = None
 
 
-class _StoredFeed(msgspec.Struct, gc=False):
+class _StoredFeed(msgspec.Struct, omit_defaults=True, gc=False):
     user_id: str
     version: int
     generated_at: float
     favourites: msgspec.Raw
     items: msgspec.Raw
+    model: int
+    experiment: str | None = None
+    lists: list[msgspec.Raw] = []
+    """Each arm's own items, which the read function drafts after its filters."""
 
 
 class _PublishedFeed(msgspec.Struct, gc=False):
@@ -41,6 +46,9 @@ class _PublishedFeed(msgspec.Struct, gc=False):
     version: int
     generated_at: float
     items: list[FeedItem]
+    arm: str | None
+    model: int
+    receipt: str
 
 
 def refresh(
@@ -96,23 +104,29 @@ def _rank(mirror: Mirror, users: list[Leased], now: float) -> list[Refreshed]:
     ]
 
 
+def _stored(ranked: Ranked, ids: list[str]) -> msgspec.Raw:
+    return msgspec.Raw(_encode(list(map(_StoredItem, ids, ranked.reasons, ranked.because_ids))))
+
+
 def _feed(mirror: Mirror, user: Leased, reader: Reader, now: float) -> Refreshed:
-    settings, ranker = mirror.store.settings, mirror.copy.ranker
-    ranked = ranker.rank(reader, settings.strategy, settings.feed_size, now)
-    ids = ranker.ids(ranked)
-    items = _encode(list(map(_StoredItem, ids, ranked.reasons, ranked.because_ids)))
+    ranker, assignment = mirror.copy.ranker, mirror.copy.plan.assign(user.user_id)
+    size, experiment = mirror.store.settings.feed_size, assignment.experiment
+    ranked, ids, lists, model, receipt = serve(ranker, reader, user.user_id, assignment, size, now)
+    items = _stored(ranked, ids)
     # A restarted Redis may have lost its record of a publication, so its run is part of the digest.
-    content = user.run.encode() + items
+    content = (user.run + receipt.partition(".")[2]).encode() + bytes(items)
     digest, version = blake2b(content, digest_size=8).hexdigest(), user.version
     messages: list[bytes | None] = [None] * user.is_erased
     if digest != user.digest or user.is_erased:
-        version = max(version + 1, int(now * 1e6))
+        version, whence = max(version + 1, int(now * 1e6)), (assignment.name, model, receipt)
         messages.append(
-            _encode(_PublishedFeed(user.user_id, version, now, ranker.items(ranked, ids)))
+            _encode(_PublishedFeed(user.user_id, version, now, ranker.items(ranked, ids), *whence))
         )
-    favourites = _encode(ranker.favourites(settings.strategy))
-    parts = msgspec.Raw(favourites), msgspec.Raw(items)
-    stored = _encode(_StoredFeed(user.user_id, version, now, *parts))
+    favourites = _encode(ranker.favourites())
+    feed = _StoredFeed(user.user_id, version, now, msgspec.Raw(favourites), items, model)
+    feed.experiment = experiment.id if experiment else None
+    feed.lists = [_stored(each, ranker.ids(each)) for each in lists]
+    stored = _encode(feed)
     return Refreshed(
         messages,
         stored,

@@ -29,11 +29,13 @@ class Sharer:
         with mirror.lock:
             mirror.catch_up(now)
             copy = mirror.copy
-            is_learned = store.settings.strategy == "blend" and copy.ranker.blend.weights.are_fitted
-            state = is_learned and (copy.run, copy.position, copy.versions["weights"])
+            is_learned = "blend" in copy.plan.strategies and copy.ranker.blend.weights.are_fitted
+            state = is_learned and (copy.run, copy.position, copy.ranker.model)
             if state == self._made_from and not (state and now > self._made_at + _AGED_SECONDS):
                 return
-        write_shared_lists(store, self._lists(copy, now) if is_learned else {}, now)
+        write_shared_lists(
+            store, self._lists(copy, now) if is_learned else {}, copy.ranker.model, now
+        )
         self._made_from, self._made_at = state, now
 
     def share_gently(self) -> None:

@@ -1,5 +1,6 @@
 """Refitting the shared models. No fit holds the copy's lock."""
 
+import logging
 import threading
 
 import numpy as np
@@ -12,6 +13,8 @@ from streamrec.pipeline.vetting import vetted_slice
 from streamrec.store.models import MODELS, Arrays, spread_models, training
 
 _USERS_PER_SAMPLE = 2
+
+logger = logging.getLogger(__name__)
 
 
 class Trainer:
@@ -67,13 +70,15 @@ class Trainer:
                 count = self._store.settings.clusters
                 arrays = models.next_centroids(model, posts, new, count, progress).arrays()
             else:
-                users, weights = (
-                    _USERS_PER_SAMPLE * models.samples_wanted(new),
-                    copy.ranker.blend.weights,
-                )
+                users = _USERS_PER_SAMPLE * models.samples_wanted(new)
                 if not (past := vetted_slice(self._mirror, users, now, pause)):
                     return {}
-                credence = np.array(past.tables.totals[["odds", "worth"]].tolist()[0])
-                arrays = models.next_weights(weights, past, new, progress, pause).arrays()
-                arrays["credence"] = credence
+                credence, pinned = (
+                    past.tables.totals[["odds", "worth"]].tolist()[0],
+                    copy.plan.pinned,
+                )
+                shelf = models.next_weights(copy.shelf, past, new, progress, pinned, now, pause)
+                if shelf.catalogue.refusals > copy.shelf.catalogue.refusals:
+                    logger.warning("a refit was refused; `streamrec model list` says why")
+                arrays = shelf.arrays() | {"credence": np.array(credence)}
         return arrays | {"progress": np.array(progress)}

@@ -2,12 +2,13 @@
 
 import math
 import secrets
-from collections import defaultdict
+from collections import Counter
 
 import numpy as np
 
 from streamrec.learning.models import Pause
-from streamrec.learning.standing import Standings, fit_credence, vet
+from streamrec.learning.rings import Ring
+from streamrec.learning.standing import fit_credence, vet
 from streamrec.learning.timeline import Slice
 from streamrec.pipeline.follow import Mirror
 from streamrec.ranking.kernels import Array
@@ -17,7 +18,7 @@ from streamrec.ranking.site.impressions import read_impressions
 from streamrec.ranking.site.records import WROTE_VALUE
 from streamrec.ranking.site.tables import copied
 from streamrec.store.histories import SLICE_ACTIONS, Recent, read_recent
-from streamrec.store.standings import Verdict, read_suspects, write_verdicts
+from streamrec.store.standings import BLOC, MUTUAL, Verdict, read_suspects, write_verdicts
 
 
 def vetted_slice(mirror: Mirror, most_users: int, now: float, pause: Pause) -> Slice | None:
@@ -33,13 +34,16 @@ def vetted_slice(mirror: Mirror, most_users: int, now: float, pause: Pause) -> S
     was_suspected = np.array([user in suspects for user in recent.users], bool)
     standings = vet(past.tables.posts, past.actions, was_suspected, past.live_seconds)
     pause()
+    rings = _named(recent.users, standings.rings, suspects)
+    is_suspected = np.array([user in rings for user in recent.users], bool)
     if not store.reads_only:
-        if verdicts := _changes(recent.users, past.actions, standings, suspects):
+        is_earned = standings.is_earned & ~is_suspected
+        if verdicts := _changes(recent.users, past.actions, is_earned, rings, suspects):
             write_verdicts(store, verdicts, now, pause)
             past = _slice(mirror, recent, now)
-        past.actions["is_earned"] = standings.is_earned[past.actions["user"]]
+        past.actions["is_earned"] = is_earned[past.actions["user"]]
     weigh_all(past.tables, fit_credence(past.tables.posts))
-    return past._replace(barred=np.flatnonzero(standings.is_aimless | (standings.rings >= 0)))
+    return past._replace(barred=np.flatnonzero(standings.is_aimless | is_suspected))
 
 
 def _slice(mirror: Mirror, recent: Recent, now: float) -> Slice:
@@ -56,19 +60,24 @@ def _slice(mirror: Mirror, recent: Recent, now: float) -> Slice:
     return Slice(tables, actions, recent.whole_after, site.live_seconds, shown)
 
 
+def _named(users: list[str], rings: list[Ring], suspects: dict[str, str]) -> dict[str, str]:
+    """Each suspect's ring, by any name that it had. One stands unless most of it was judged."""
+    sizes, judged = Counter(suspects.values()), Counter(map(suspects.get, users))
+    names = {user: name for user, name in suspects.items() if 2 * judged[name] <= sizes[name]}
+    for ring in rings:
+        members, kind = [users[i] for i in ring.members], MUTUAL if ring.is_mutual else BLOC
+        known = [name for user in members if (name := suspects.get(user, "")).startswith(kind)]
+        names |= dict.fromkeys(members, min(known, default=kind + secrets.token_hex(4)))
+    return names
+
+
 def _changes(
-    users: list[str], actions: Array, standings: Standings, suspects: dict[str, str]
+    users: list[str], actions: Array, is_earned: Array, rings: dict[str, str], old: dict[str, str]
 ) -> list[Verdict]:
-    """A ring keeps the name that any of its members had."""
-    names = defaultdict[int, str](lambda: secrets.token_hex(4), {-1: ""})
-    rings, is_earned = standings.rings.tolist(), standings.is_earned.tolist()
-    for user, ring in zip(users, rings, strict=True):
-        if user in suspects:
-            names.setdefault(ring, suspects[user])
-    is_stale = actions["is_earned"] != standings.is_earned[actions["user"]]
+    is_stale = actions["is_earned"] != is_earned[actions["user"]]
     stale = set(actions["user"][is_stale & (actions["value"] != WROTE_VALUE)].tolist())
     return [
-        Verdict(user, is_earned[i], names[rings[i]])
+        Verdict(user, bool(is_earned[i]), rings.get(user, ""))
         for i, user in enumerate(users)
-        if i in stale or names[rings[i]] != suspects.get(user, "")
+        if i in stale or rings.get(user) != old.get(user)
     ]

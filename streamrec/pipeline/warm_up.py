@@ -36,7 +36,7 @@ def warm_up() -> None:
     ranker = Ranker(site)
     for strategy in ("blend", "hot"):
         ranker.items(ranker.rank(reader, strategy, 1, now))
-    ranker.favourites("blend")
+    ranker.favourites()
     similar_posts(ranker, "a", 1, now)
     draw_samples(
         Slice(site.tables, actions, 0.0, 10.0), ranker.blend.weights.worths, 1, 0, no_pause

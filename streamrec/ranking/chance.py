@@ -43,20 +43,21 @@ class Chances:
         """Put the user's post on the slate. Return its row, or 0, and its place."""
         seed, (turn, other_turn) = request.reader.seed, self._turns
         spot, place = (seed * (1 + turn) / 1_000) % 1, (seed * (1 + other_turn) / 1_000) % 1
+        arc = _ARC * request.tuning.chance * bool(seed)  # or all visitors would get one post
         row = _first_on_arc(
-            request.tables, request.slate, self._spots, self._rows, spot, request.now
+            request.tables, request.slate, self._spots, self._rows, spot, arc, request.now
         )
         return row, _FIRST_PLACE + int(place * _PLACES)
 
 
 @kernel
 def _first_on_arc(
-    tables: Tables, slate: Slate, spots: Array, rows: Array, spot: float, now: float
+    tables: Tables, slate: Slate, spots: Array, rows: Array, spot: float, arc: float, now: float
 ) -> int:
     first = np.searchsorted(spots, spot)
     for step in range(min(len(rows), _MOST_TRIES)):
         i = (first + step) % len(rows)
-        if (spots[i] - spot) % 1 >= _ARC:
+        if (spots[i] - spot) % 1 >= arc:
             break
         post = tables.posts[rows[i]]
         is_quiet = all_likes(post) < _FEW_LIKES and not post.dislikes and slate.ignored[rows[i]] < 2

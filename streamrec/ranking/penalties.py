@@ -25,12 +25,12 @@ def charge_gaming(
 
 @kernel
 def charge_distaste(
-    ignored: Array, aversion: Array, trust: float, fixed: float,
+    ignored: Array, aversion: Array, trust: float, fixed: float, fatigue: float,
     rows: Array, signals: Array, logits: Array,
 ) -> None:  # fmt: skip
     """For showings that led to nothing, the odds of a downvote, and resembling what got one."""
     for i, row in enumerate(rows):
-        x, cost = signals[i], _FATIGUE * ignored[row] * math.sqrt(ignored[row])
+        x, cost = signals[i], _FATIGUE * fatigue * ignored[row] * math.sqrt(ignored[row])
         cost += fixed * (5 * x[DISLIKED_TITLE] + 2 * x[DISLIKED_KIND] + 2 * x[DISLIKED_AUTHOR])
         if trust:
             odds = aversion[-1]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamrec.events.serving import Tuning
 from streamrec.ranking.hot import SCORE_PER_HOUR
 from streamrec.ranking.kernels import Array, kernel, wide
 from streamrec.ranking.shortlist import Shortlist
@@ -28,7 +29,7 @@ from streamrec.ranking.slate import (
 from streamrec.ranking.taste import USUAL_WORTHS, Taste, load_taste, new_taste
 
 NO_ROWS = np.zeros(0, np.int32)
-NO_PREFERENCES = PreferencesRecord()
+NO_PREFERENCES, USUAL_TUNING = PreferencesRecord(), Tuning()
 _MOST_COPIES = 50
 
 
@@ -61,14 +62,20 @@ class Request:
         self._named = self._muted = NO_ROWS
         self._impressions = NO_IMPRESSIONS
 
-    def begin(self, reader: Reader, now: float, worths: Array = USUAL_WORTHS) -> None:
+    def begin(
+        self,
+        reader: Reader,
+        now: float,
+        worths: Array = USUAL_WORTHS,
+        tuning: Tuning = USUAL_TUNING,
+    ) -> None:
         """Load a user."""
         self.tables = tables = self.site.tables
         sizes = len(tables.posts), len(tables.authors), len(tables.tags), tables.vectors.shape[1]
         if self._sizes != sizes:
             self._sizes, self.taste, self.slate = sizes, new_taste(tables), new_slate(tables)
             self._round = 0
-        self.now, self.reader = now, reader
+        self.now, self.reader, self.tuning = now, reader, tuning
         self.known = (
             (NO_ACTIONS, NO_ROWS) if reader.includes_seen else (reader.actions, reader.seen)
         )

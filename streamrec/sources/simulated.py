@@ -46,14 +46,25 @@ class SimulatedSite:
         while len(self._recent) >= 10 and draw.random() > _POST_SHARE:
             for _ in range(50):
                 user = draw.choice(self.users)
-                post, topic, appeal = self._recent[
-                    -1 - int(draw.expovariate(1 / 40)) % len(self._recent)
-                ]
-                *liked, disliked = self._tastes[user]
-                odds = 0.15 if topic == disliked else appeal * (1 if topic in liked else 0.03)
-                if user != post.author and draw.random() < odds:
-                    return Vote(user, post.post_id, -1 if topic == disliked else 1, now)
+                read = self._recent[-1 - int(draw.expovariate(1 / 40)) % len(self._recent)]
+                if vote := self._react(user, read, now):
+                    return vote
         return self._submit(now)
+
+    def votes_on(self, user: str, post_ids: list[str], now: float) -> list[Vote]:
+        """What a user makes of a page, of which they read the less the further down it is."""
+        known = {each.post.post_id: each for each in self._recent}
+        read = [id_ for place, id_ in enumerate(post_ids, 1) if self._random.random() < place**-0.7]
+        return [
+            vote for id_ in read if id_ in known and (vote := self._react(user, known[id_], now))
+        ]
+
+    def _react(self, user: str, read: _Submission, now: float) -> Vote | None:
+        (post, topic, appeal), (*liked, disliked) = read, self._tastes[user]
+        odds = 0.15 if topic == disliked else appeal * (1 if topic in liked else 0.03)
+        if user != post.author and self._random.random() < odds:
+            return Vote(user, post.post_id, -1 if topic == disliked else 1, now)
+        return None
 
     def _submit(self, now: float) -> Post:
         draw = self._random

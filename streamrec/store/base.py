@@ -3,12 +3,15 @@
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from hashlib import blake2b
 from typing import Any, Self
 
 from streamrec.errors import InvalidArgument, StoreError, StoreUnavailable
+from streamrec.events.serving import Arm
+from streamrec.feed.arms import Plan
 from streamrec.settings import Settings, Windows
-from streamrec.store import migration, windows
+from streamrec.store import migration, serving, windows
 from streamrec.store.clock import Clock
 from streamrec.store.server.connection import redis_errors
 from streamrec.store.server.embedded import EmbeddedRedis
@@ -53,7 +56,9 @@ class Store:
         any_format: bool = False,
     ) -> None:
         self.settings, self.reads_only, self._any_format = settings, reads_only, any_format
-        self.windows = Windows()
+        self.windows, self.plan = Windows(), Plan()
+        self.own_strategy: str | None = None
+        """The setting, in a process that only looks on. Any other makes it the site's."""
         self.clock = Clock(self, clock)
         self.keeps_feeds = bool(settings.redis_url or settings.data_dir)
         """Whether events make stored feeds due. No one could read a library's temporary store."""
@@ -73,9 +78,23 @@ class Store:
             self.prepare()
             if not reads_only:
                 windows.widen(self)
+            if (
+                settings.strategy
+                and not reads_only
+                and (settings.kafka or not self.is_fed_by_kafka())
+            ):
+                serving.set_default(self, Arm(settings.strategy, settings.strategy))
+            else:
+                self.own_strategy = settings.strategy
         except BaseException:
             self.close()
             raise
+
+    @classmethod
+    def for_deciding(cls, settings: Settings, *, creates: bool = False) -> Self:
+        """For an operator's command, which changes neither the windows nor the default strategy."""
+        settings = replace(settings, live_days=None, history_days=None, strategy=None)
+        return cls(settings, reads_only=not creates)
 
     def prepare(self) -> None:
         """Check the servers, and create what is missing. Call it again after Redis has failed."""
@@ -148,6 +167,7 @@ class Store:
         self.identity.setdefault("site", first.meta["id"])
         self.hashed = KeyedHash(first.meta["secret"])
         self.windows = max(made.values(), key=windows.version).windows
+        self.plan = serving.plan_of(*map(first.site.get, serving.PLAN_FIELDS))
         self.clock.compare(first.server_time, is_replay="replay" in first.meta)
         for shard, standing in made.items():
             shard.id = standing.meta["id"]

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from streamrec.feed.arms import Plan
 from streamrec.ranking.site.records import PostRecord, Posts, Tallies
 from streamrec.settings import Windows
 from streamrec.store.histories import Context
+from streamrec.store.serving import plan_of
 from streamrec.store.shards.shard import Shard
 
 _records = msgspec.json.Decoder(list[PostRecord | None]).decode
@@ -50,6 +52,7 @@ class Changes(NamedTuple):
     state: State
     windows: Windows
     unavailable: bytes | None
+    plan: Plan
     posts: Posts | None
     tallies: Tallies | None
     rules: dict[str, tuple[str, ...]]
@@ -79,6 +82,7 @@ def read_changes(shard: Shard, after: Position, user_id: str = "") -> Changes:
         msgspec.convert(fields, State, strict=False),
         Windows(float(site[0]), float(site[1])),
         site[2],
+        plan_of(*site[3:]),
         _posts(posts[1]) if posts[1:] else None,
         Tallies(*tallies[1]) if tallies[1:] else None,
         {name.decode(): needs_of(rule) for name, rule in zip(*rules[1], strict=True)}

@@ -59,6 +59,11 @@ class Clock:
         """The time after which an event is in the future. A late machine refuses no more."""
         return self._reading() + (0 if self.is_own else max(self._server_lead, 0))
 
+    def of_site(self) -> float:
+        """The time that the site's events have reached, which in a replay is not Redis's."""
+        standing = self._store.shards.any(lambda shard: shard.look())
+        return float(standing.meta.get("reached", standing.server_time))
+
     def leave(self) -> None:
         """Stop holding others back."""
         if self._told_at and self._token:

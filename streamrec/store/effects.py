@@ -27,9 +27,11 @@ from streamrec.events.kinds import (
     key_of,
 )
 from streamrec.events.precedence import precedence
+from streamrec.events.serving import Default, Experiment, Serving
 from streamrec.events.validation import Ignored
 from streamrec.feed import eligibility
 from streamrec.feed.describe import describe_post, describe_preferences
+from streamrec.feed.receipts import read_receipt
 from streamrec.ranking.site.impressions import pack_page
 from streamrec.ranking.site.records import INTERACTIONS, VOTED
 from streamrec.store.base import KeyedHash
@@ -124,6 +126,8 @@ def _shown(hashed: KeyedHash, event: Shown) -> Iterator[Effect]:
     user, page = event.user_id, pack_page(event.timestamp, event.post_ids)
     if event.post_ids:
         arguments = ["shown", user, raw(hashed(user)), event.timestamp, raw(page)]
+        if found := read_receipt(event):
+            arguments += found[0], raw(msgspec.msgpack.encode(found[1]))
         yield Effect(user, arguments, cost=2 + len(page) // 500)
 
 
@@ -154,6 +158,10 @@ def _suspension(hashed: KeyedHash, event: Suspension) -> Iterator[Effect]:
     yield Effect(user, ["suspension", user, *ending], ["suspension", "", *ending])
 
 
+def _serving(_: KeyedHash, record: Serving) -> Iterator[Effect]:
+    yield Effect(None, None, ["serving", msgspec.json.encode(record).decode()])
+
+
 def _ignored(hashed: KeyedHash, ignored: Ignored) -> Iterator[Effect]:
     for name, kind in ignored.names.items():
         yield Effect(name, ["ignored", name, raw(hashed(name)), kind])
@@ -164,7 +172,7 @@ def _kept(hashed: KeyedHash, kept: Kept) -> Iterator[Effect]:
     if kept.has_own_hashes or not isinstance(event, Preferences):
         yield from _LASTING[type(event)](hashed, event)
     user, subject = name, hashed(name)
-    if isinstance(event, Community):  # it is no user, and no erasure concerns it
+    if isinstance(event, Community | Serving):  # it is no user, and no erasure concerns it
         user, subject = "", blake2b(name.encode(), digest_size=8).digest()
     kind = event.__struct_config__.tag
     yield Effect(name, ["kept", user, raw(subject), kind, kept.key, *precedence(event)])
@@ -177,6 +185,8 @@ _LASTING: _Effects = {
     Muted: _timed,
     Suspension: _suspension,
     Community: _community,
+    Default: _serving,
+    Experiment: _serving,
 }
 _EFFECTS: _Effects = _LASTING | {
     Post: _post,

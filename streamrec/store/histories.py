@@ -68,6 +68,11 @@ def read_history(shard: Shard, user_id: str) -> bytes:
     return b"".join(part.histories for part in _scan(shard, [user_id]))
 
 
+def read_heeded(shard: Shard, users: Sequence[str]) -> bytes:
+    """Some users' histories: none of one who is suspended, and not all of a bot's."""
+    return b"".join(part.histories for part in _scan(shard, users, for_models=True))
+
+
 def scan_history(store: Store, user_id: str, shorten: Callable[[bytes], bytes]) -> bytes:
     """A long ledger, shortened. Redis keeps that up to date for the next feeds, if it can."""
     shard, claim = store.shards.of(user_id), {"user": user_id, "token": secrets.token_hex(8)}

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from streamrec.errors import StoreError, StoreUnavailable
+from streamrec.learning.versions import Catalogue
 from streamrec.ranking.kernels import Array
 from streamrec.store.base import Store
 from streamrec.store.shards.shard import Shard
@@ -23,6 +24,13 @@ def read_model(shard: Shard, name: str) -> tuple[str, Arrays]:
     """A model's version and arrays. Both are empty if there is none."""
     version, _, model = _read(shard, name)
     return (version, dict(np.load(io.BytesIO(model)))) if model else ("", {})
+
+
+def read_catalogue(store: Store) -> Catalogue:
+    """The versions of the weights, without unpacking them."""
+    if model := store.shards.any(lambda shard: _read(shard, "weights"))[2]:
+        return Catalogue.from_arrays(np.load(io.BytesIO(model)))
+    return Catalogue()
 
 
 @contextmanager

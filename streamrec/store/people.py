@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from operator import attrgetter
 from typing import Any
 
@@ -12,6 +13,7 @@ from streamrec.ranking.reasons import CODES
 from streamrec.ranking.site.impressions import unpack_page
 from streamrec.ranking.site.records import INTERACTIONS, VOTED, WROTE
 from streamrec.store.base import Store
+from streamrec.store.exposures import read_own_exposures
 from streamrec.store.histories import Entry, read_entries, read_history
 from streamrec.store.shards.shard import Shard, refuse_if_unavailable
 
@@ -112,7 +114,7 @@ def export(store: Store, user_id: str) -> dict[str, Any]:
     feed, favourites, rule = (
         text and msgspec.json.decode(text) for text in (feed, favourites, rule)
     )
-    for item in feed["items"] if feed else ():
+    for item in chain(feed["items"], *feed.get("lists", ())) if feed else ():
         item["reason_code"] = CODES[item.pop("reason")]
     return {
         "user_id": user_id,
@@ -128,6 +130,7 @@ def export(store: Store, user_id: str) -> dict[str, Any]:
         ],
         "seen": [{"post_id": post_id.decode(), "timestamp": time} for post_id, time in seen],
         "shown": [{"post_ids": ids, "timestamp": time} for time, ids in map(unpack_page, pages)],
+        "experiments": read_own_exposures(store, user_id),
         "standing": "suspected" if is_suspect else "earned" if is_earned else None,
         "taste_reset_at": reset_at,
         "suspension": rule and {"suspended": bool(rule[0]), "timestamp": rule[1]},

@@ -13,6 +13,7 @@ from streamrec.events.kinds import DAY_SECONDS
 from streamrec.events.precedence import VOTE_TIES
 from streamrec.feed import eligibility, policy
 from streamrec.feed.options import MOST_MUTED_BYTES, Options
+from streamrec.feed.receipts import MARK_LENGTH
 from streamrec.ranking.hot import EPOCH, SCORE_PER_HOUR, SECONDS_PER_POINT
 from streamrec.ranking.reasons import CODES, NEW_SECONDS, POPULAR_NET, WORDS, Reason
 from streamrec.ranking.site import records
@@ -84,6 +85,7 @@ _SHARED = {
     "wrote_value": records.WROTE_VALUE,
     "half_lives": "{" + ", ".join(map(str, records.HALF_LIVES_SECONDS)) + "}",
     "pages_kept": PAGES_KEPT,
+    "mark_length": MARK_LENGTH,
     "link_length": records.LINK_LENGTH,
     "epoch": EPOCH,
     "seconds_per_point": SECONDS_PER_POINT,

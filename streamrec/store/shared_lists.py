@@ -21,9 +21,11 @@ class Listed(NamedTuple):
     post_id: str
 
 
-def write_shared_lists(store: Store, lists: dict[str, list[Listed]], now: float) -> None:
+def write_shared_lists(
+    store: Store, lists: dict[str, list[Listed]], model: int, now: float
+) -> None:
     """Replace all the lists at once."""
-    head, draft_name = struct.pack("<d", now), f"draft:{secrets.token_hex(8)}"
+    head, draft_name = struct.pack("<dd", now, model), f"draft:{secrets.token_hex(8)}"
     packed = {name: head + b"".join(map(_packed, posts)) for name, posts in lists.items()}
 
     def write(shard: Shard) -> None:

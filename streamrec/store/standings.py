@@ -7,6 +7,9 @@ from typing import NamedTuple
 from streamrec.store.base import Store
 from streamrec.store.shards.shard import Shard
 
+MUTUAL, BLOC = "mutual-", "bloc-"
+"""How a ring's name begins: its members lift their own posts, or act on others'."""
+
 _VERDICTS_PER_CALL = 500
 
 

@@ -19,7 +19,8 @@ from streamrec.events.facts import (
     sealed,
 )
 from streamrec.events.kinds import Preferences, UserErased
-from streamrec.store import Store, notes, progress
+from streamrec.events.serving import Serving
+from streamrec.store import Store, notes, progress, serving
 from streamrec.store.base import KeyedHash
 from streamrec.streaming.batches import Message, decode, read_facts
 from streamrec.streaming.broker.scan import scan
@@ -42,6 +43,7 @@ class Facts:
     def __init__(self, store: Store, producer: AIOKafkaProducer) -> None:
         self._store, self._producer, self._topic = store, producer, store.settings.topic(FACTS)
         self._has_copied = self._is_upgraded = False
+        self._decisions = set[Serving]()
 
     async def find_secret(self) -> None:
         """Learn the topic's secret. If it has none, it gets the store's."""
@@ -85,6 +87,12 @@ class Facts:
                 facts.append(event)
         facts += [Copied(writer, partition, offset) for partition, offset in reached.items()]
         return [(self._topic, *as_record(fact)) for fact in facts]
+
+    async def copy_decisions(self) -> None:
+        """The operator's commands write only to Redis, so a rebuild depends on this."""
+        records = {*(await asyncio.to_thread(serving.read_records, self._store)).values()}
+        await publish(self._producer, self.records(records - self._decisions, {}, ""))
+        self._decisions = records
 
     async def bury(self) -> bool:
         """Write tombstones for facts that are spent. Return whether more may be left."""

@@ -104,6 +104,7 @@ class Worker:
             roll = partial(roll_idle_partitions, settings, source.audit.probe, source.producer)
             for name, chore, seconds in (
                 ("taking out spent facts", facts.bury, 1),
+                ("copying the operator's decisions", facts.copy_decisions, 1),
                 ("upgrading the users topic", facts.upgrade, 1),
                 ("closing idle segments", roll, _HOUSEKEEPING_SECONDS),
             ):

@@ -52,7 +52,7 @@ class Backend:
         mirror.renew(now)
         with mirror.lock:
             mirror.catch_up(now)
-            mirror.copy.ranker.strategies[settings.strategy].shortlist(now)
+            mirror.copy.ranker.strategies[mirror.copy.plan.default.strategy].shortlist(now)
         self.pipeline.embed()
         if readers := {self.readers.popleft() for _ in range(len(self.readers))}:
             # They were given a fresh ranking, so their stored feeds can keep the usual pace.

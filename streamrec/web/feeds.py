@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 
 from streamrec.feed.options import read_options, read_user
-from streamrec.pipeline.pages import Page, describe, feed_page
+from streamrec.pipeline.pages import FeedPage, Page, describe, feed_page
 from streamrec.settings import STRATEGIES
 from streamrec.web.backend import Backend
 from streamrec.web.requests import Body, Community, Cursor, Id, Limit, read_object
@@ -25,14 +25,14 @@ def feed_routes(backend: Backend) -> APIRouter:
         }
     ]
 
-    @router.get("/feed", responses=answers(Page))
+    @router.get("/feed", responses=answers(FeedPage))
     @router.get(
-        "/users/{user_id:id}/feed", responses=answers(Page), openapi_extra={"parameters": whose}
+        "/users/{user_id:id}/feed", responses=answers(FeedPage), openapi_extra={"parameters": whose}
     )
     def feed(
         request: Request,
+        strategy: Annotated[str, Query(json_schema_extra=choices, default_factory=str)],
         limit: Limit = 25,
-        strategy: Annotated[str, Query(json_schema_extra=choices)] = store.settings.strategy,
         cursor: Cursor = "",
         community: Community = "",
         subscribed: bool = False,
@@ -40,7 +40,7 @@ def feed_routes(backend: Backend) -> APIRouter:
         include_seen: bool = False,
         preferences: Annotated[str, Query(description="As a JSON object")] = "",
     ) -> Response:
-        """A page of a user's or a visitor's feed, ranked on the spot."""
+        """A page of a user's or a visitor's feed, ranked on the spot. By default, by their arm."""
         user_id = read_user(request.path_params["user_id"]) if request.path_params else ""
         given = {
             "community": community,
@@ -66,9 +66,7 @@ def feed_routes(backend: Backend) -> APIRouter:
         """Your own candidates, best first, without those that the user may not see."""
         fields = read_object("the body", body)
         post_ids, strategy = fields.pop("post_ids", None), fields.pop("strategy", None)
-        items = backend.pipeline.rank(
-            user_id, post_ids, str(strategy or store.settings.strategy), read_options(fields)
-        )
+        items = backend.pipeline.rank(user_id, post_ids, str(strategy or ""), read_options(fields))
         return reply(Page(describe(store, items)))
 
     return router

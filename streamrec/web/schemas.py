@@ -5,11 +5,12 @@ from typing import Annotated, Any
 import msgspec
 from fastapi import Response
 
+from streamrec.evaluation.experiments.report import Report, Summary
 from streamrec.events.kinds import Event, Id, Preferences
 from streamrec.feed.options import Options
 from streamrec.monitoring.status import Status
 from streamrec.pipeline.lists import MOST_CANDIDATES
-from streamrec.pipeline.pages import Page, PageItem
+from streamrec.pipeline.pages import FeedPage, Page, PageItem
 
 
 class Problem(msgspec.Struct):
@@ -67,10 +68,9 @@ UserPreferences: Any = msgspec.defstruct(
 
 
 class Overview(Status, kw_only=True):
-    """The status, with the server's clock and its default strategy."""
+    """The status, with the server's clock."""
 
     now: float
-    strategy: str
     notice: str | None
 
 
@@ -83,6 +83,9 @@ _BODIES = [
     UserPreferences,
     Overview,
     Page,
+    FeedPage,
+    Report,
+    Summary,
     Events,
     Candidates,
 ]

@@ -98,10 +98,54 @@ def test_a_ring_is_listed_gains_nothing_and_can_be_suspended(site, command):
     assert traces_of(site.redis, RING[0]) == []
 
 
-def test_a_small_community_whose_members_like_each_others_posts_is_no_ring(site):
-    site.send(*ring_events(site.now, "club"))
-    site.recommender.maintain()
-    assert read_status(site.recommender._store).suspected_rings == []
+def sleepers(site, likes):
+    """The ring's accounts earn a standing first, by liking what is popular for three days."""
+    draw, posts = random.Random(2), [e for e in history(site.now) if isinstance(e, Post)][-216:]
+    popular = [post for post in posts if site.net(post.post_id) >= 12]
+    pairs = [(user, post) for user in RING for post in draw.sample(popular, likes)]
+    site.send(*(Vote(user, p.post_id, 1, min(p.created_at + 900, site.now)) for user, p in pairs))
+    site.slice()
+    assert Counter(standing(site, user) for user in RING)["earned"] >= 15
+
+
+def listed(site):
+    site.slice()
+    rings = read_status(site.recommender._store).suspected_rings
+    return [(ring.name.partition("-")[0], set(ring.user_ids)) for ring in rings]
+
+
+@pytest.mark.parametrize(("likes", "community", "posts"), [(4, "club", 60), (24, "c", 8)])
+def test_a_standing_or_a_community_of_its_own_hides_no_ring(site, likes, community, posts):
+    sleepers(site, likes)
+    site.send(*ring_events(site.now, community)[: 20 * posts])
+    assert listed(site) == [("mutual", set(RING))]
+
+
+def test_a_standing_hides_no_brigade(site):
+    sleepers(site, 16)
+    for number in range(4):
+        site.post(f"victim{number}", author="u7", community="c")
+        site.send(*(Vote(user, f"victim{number}", -1, site.now) for user in RING))
+    assert listed(site) == [("bloc", set(RING))]
+
+
+def test_a_small_community_and_an_authors_regular_fans_are_no_rings(site):
+    draw = random.Random(3)
+    site.send(*(e for e in ring_events(site.now, "club") if type(e) is Post or draw.random() < 0.4))
+    for day in range(10):
+        post = site.post(f"art{day}", "Sketch", 24 * day + 1, author="artist", community="c")
+        site.send(*(Vote(f"u{fan}", post.post_id, 1, post.created_at + 600) for fan in range(5)))
+    assert listed(site) == []
+
+
+def test_no_one_is_listed_for_being_copied(site):
+    votes = [e for e in history(site.now) if isinstance(e, Vote) and e.user_id == "u7"][-9:]
+    site.send(*(Vote(user, vote.post_id, 1, site.now) for vote in votes for user in RING))
+    assert listed(site) == [("bloc", set(RING))]
+    site.now += 60
+    site.vote(RING[0], "p719")
+    site.slice(users=1)
+    assert standing(site, RING[0]) == "suspected"
 
 
 def test_random_voters_earn_nothing_and_teach_nothing(site):
@@ -138,6 +182,7 @@ def test_acting_again_is_no_news(site, kind, step):
             return Vote("u2", post_id, int(not is_undo), at)
         return Interaction("u2", post_id, kind, at, is_undo)
 
+    site.send(UserErased("u2", site.now - 8 * DAY))
     first = site.post("once", "Rye", 5).created_at
     site.post("again", "Rye", 5)
     turns = [act("again", first + 300 * turn, bool(turn % 2)) for turn in range(61)]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from streamrec.evaluation.replay.baselines import Baselines
 from streamrec.evaluation.replay.scores import TOP, Prediction, summarise, summarise_downvoted
 from streamrec.evaluation.replay.timeline import Timeline, liking
-from streamrec.evaluation.replay.verdict import replay_verdict
+from streamrec.evaluation.replay.verdict import beaten_by, replay_verdict
 from streamrec.events.kinds import DAY_SECONDS, Event, Vote
 from streamrec.pipeline.expire import expire
 from streamrec.pipeline.ingest import ingest
@@ -27,6 +27,7 @@ class Setup(NamedTuple):
     strategies: Sequence[str] = STRATEGIES
     windows: Windows = Windows()
     clusters: int = 100
+    title_model: str | None = None
 
 
 class _Product:
@@ -35,7 +36,12 @@ class _Product:
     def __init__(self, setup: Setup) -> None:
         self.now, self.events, self._setup = 0.0, list[Event](), setup
         live_days, history_days = (seconds / DAY_SECONDS for seconds in setup.windows)
-        settings = Settings(live_days=live_days, history_days=history_days, clusters=setup.clusters)
+        settings = Settings(
+            live_days=live_days,
+            history_days=history_days,
+            clusters=setup.clusters,
+            title_model=setup.title_model,
+        )
         self.store = Store(settings, lambda: self.now)
         self._pipeline = Pipeline(self.store)
 
@@ -96,5 +102,6 @@ def evaluate_replay(timeline: Timeline, setup: Setup, requests: int = REQUESTS) 
         "requests": len(liked),
         "groups": groups,
         "downvoted": summarise_downvoted(members["downvoted"], members["all"]),
+        "beaten_by": beaten_by(members["all"]),
         "verdict": replay_verdict(members["all"], groups["all"]["feeds"]),
     }

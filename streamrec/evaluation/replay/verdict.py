@@ -1,10 +1,25 @@
 """What a replay's figures come to, in words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from operator import gt
 from typing import Any
 
 from streamrec.evaluation.replay.scores import TOP, Prediction, lead
 from streamrec.settings import STRATEGIES
+
+
+def _simple(names: Iterable[str]) -> list[str]:
+    return [name for name in names if name == "hot" or name not in STRATEGIES]
+
+
+def beaten_by(predictions: Sequence[Prediction]) -> dict[str, list[str]]:
+    """For each strategy, the simple feeds that rank better by more than chance."""
+    feeds = predictions[0].feeds
+    return {
+        name: [rival for rival in _simple(feeds) if gt(*lead(predictions, rival, name))]
+        for name in feeds
+        if name in STRATEGIES
+    }
 
 
 def replay_verdict(predictions: Sequence[Prediction], feeds: dict[str, Any]) -> str:
@@ -13,7 +28,7 @@ def replay_verdict(predictions: Sequence[Prediction], feeds: dict[str, Any]) -> 
     if not any(ndcg.values()):
         return "No feed showed a post that its user liked next, so nothing tells them apart."
     ours, *others = feeds
-    simple = [name for name in others if name == "hot" or name not in STRATEGIES]
+    simple = _simple(others)
     best = max(simple, key=ndcg.__getitem__)
 
     def against(rival: str, label: str) -> str:

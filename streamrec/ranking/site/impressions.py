@@ -19,14 +19,15 @@ PAGES_KEPT, POSTS_KEPT = 200, 100
 IMPRESSION = np.dtype([("time", "f8"), ("row", "i4"), ("user", "i4"), ("place", "i4")], align=True)
 NO_IMPRESSIONS = np.zeros(0, IMPRESSION)
 
+_MOST_BYTES = 4_000  # of one page's ids
 _HEAD = struct.Struct("<xd")
 _HEAD_BYTES = _HEAD.size
 
 
 def pack_page(time: float, post_ids: list[str]) -> bytes:
     """What is stored."""
-    ids = list(dict.fromkeys(post_ids))[:POSTS_KEPT]
-    return _HEAD.pack(time) + END.join(map(str.encode, ids)) + 2 * END
+    ids = END.join(map(str.encode, list(dict.fromkeys(post_ids))[:POSTS_KEPT])) + END
+    return _HEAD.pack(time) + ids[: ids.rindex(END, 0, _MOST_BYTES) + 1] + END
 
 
 def unpack_page(page: bytes) -> tuple[float, list[str]]:

@@ -165,7 +165,7 @@ class Site:
         weigh_all(self.tables._replace(posts=self.posts), credence)
 
     def set_suspects(self, hashes: bytes) -> None:
-        """Take on the keyed hashes of all the accounts that are suspected of being in a ring."""
+        """Take on the keyed hashes of all the accounts that are suspected of lifting each other."""
         authors = self._authors.add(np.frombuffer(hashes, "<i8"))
         self._make_room()
         self.tables.authors["is_suspect"] = False

@@ -61,11 +61,11 @@ class Blend(Strategy):
         user_signals(request.tables, request.taste, rows, request.now, signals)
         self._hidden, weights = self.weights.hidden(signals), self.weights
         logits = self._fair_logits(rows, signals, request.taste.authors, self._hidden)
-        trust = float(weights.trust[0])
-        fixed = 1.0 if request.taste.summary["lesses"][0] else 1 - trust  # `less` is an instruction
-        charge_distaste(
-            request.slate.ignored, weights.aversion, trust, fixed, rows, signals, logits
-        )
+        trust, tuning = float(weights.trust[0]), request.tuning
+        asked_for_less = request.taste.summary["lesses"][0]  # which is an instruction
+        fixed = 1.0 if asked_for_less else (1 - trust) * tuning.downvotes
+        strengths = trust * tuning.downvotes, fixed, tuning.fatigue
+        charge_distaste(request.slate.ignored, weights.aversion, *strengths, rows, signals, logits)
         scores: Array = np.rint(logits * np.float64(1e4 / LOGITS_PER_POINT)) / 1e4
         return scores
 

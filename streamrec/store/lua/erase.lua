@@ -33,7 +33,7 @@ for i = 1, #scan[2], 2 do
       drop_action(user, letter, id, entry)
     end
   elseif letter ~= WROTE then
-    restate_action(user, scan[2][i], entry, entry:sub(1, 9))
+    restate_action(user, scan[2][i], entry, flagged(entry, false, first_time(entry, time + live_seconds)))
     drop_recent(user)
   end
 end

@@ -70,6 +70,15 @@ local function shelve_if_away(user)
   shelve_feed(user, feed and cjson.encode(cjson.decode(feed).favourites))
 end
 
+-- After the operator has changed what is served, every stored feed counts as aged.
+local function age_feeds(set, cursor)
+  local scan, aged = call('ZSCAN', P .. set, cursor, 'COUNT', 500), {}
+  for i = 1, #scan[2], 2 do add_pair(aged, 0, scan[2][i]) end
+  call_on(aged, 'ZADD', P .. set, 'XX')
+  if scan[1] == '0' then call('HDEL', P .. 'replanning', set) else call('HSET', P .. 'replanning', set, scan[1]) end
+  budget = 0
+end
+
 local revived = tonumber(call('HGET', P .. 'site', 'revived'))
 if revived then revive(revived) end
 for _, id in ipairs(older('live', now - live_seconds)) do
@@ -93,9 +102,20 @@ for _, user in ipairs(older('stored', now - SHARED.dormant_seconds)) do
 end
 for _, user in ipairs(older('active', horizon)) do
   drop_feed(user)
-  call('UNLINK', P .. 'seen:' .. user, P .. 'shown:' .. user)
+  call('UNLINK', P .. 'seen:' .. user)
+  forget_pages(user, horizon)
   call('ZREM', P .. 'active', user)
   budget = budget - 1
 end
+for _, id in ipairs(older('exposures', horizon)) do
+  local key = P .. 'exposed:' .. id
+  for _, user in ipairs(call('SPOP', key, math.max(budget, 0))) do
+    call('UNLINK', key .. ':' .. user)
+    budget = budget - 1
+  end
+  if call('EXISTS', key) == 0 then call('ZREM', P .. 'exposures', id) end
+end
+local set, cursor = unpack(call('HRANDFIELD', P .. 'replanning', 1, 'WITHVALUES'))
+if set then age_feeds(set, cursor) end
 commit()
 return budget <= 0 and 1 or 0

@@ -4,6 +4,7 @@ import { refreshUsers, startChoice } from "./choice.js";
 import { startClusters } from "./clusters.js";
 import { byId } from "./dom.js";
 import { startEvaluations } from "./evaluations.js";
+import { startExperiment } from "./experiment.js";
 import { startFeeds } from "./feeds.js";
 import { poll } from "./poll.js";
 import { refreshStatus, statusFailed } from "./status.js";
@@ -17,6 +18,7 @@ async function refresh() {
   hasStarted = true;
   poll(refreshUsers, 10, statusFailed);
   startFeeds();
+  startExperiment();
   startEvaluations();
   startClusters();
 }

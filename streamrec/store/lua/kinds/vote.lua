@@ -14,7 +14,7 @@ end
 -- Marks, and else the lease, provide for a vote on a live post. Any other is noted here.
 -- Interactions of one kind go the same way under their own letter.
 -- Votes come in runs, one for each post. `packed` has each one's ledger entry, the flag EARNED and its
--- user's hash. A user who has been erased keeps no first times, as the true one may be from before that.
+-- user's hash.
 function APPLY.vote(votes, packed)
   local users, ties, erased, i, applied = votes.users, SHARED.vote_ties, {}, 0, 0
   local has_recent = call('SMISMEMBER', P .. 'recents', unpack(users))
@@ -35,7 +35,8 @@ function APPLY.vote(votes, packed)
       if wins and call('HSETNX', LEDGER .. user, field, entry) == 0 then
         local old = call('HGET', LEDGER .. user, field)
         local old_time, old_value = unpack_bytes(ENTRY, old)
-        local earliest = erased_at and math.huge or math.min(first_time(entry), first_time(old))
+        local void_until = erased_at and erased_at + live_seconds
+        local earliest = math.min(first_time(entry, void_until), first_time(old, void_until))
         wins = is_later(time, ties[value], old_time, ties[old_value])
         entry = flagged(wins and entry or old, is_earned, earliest)
         if wins then

@@ -1,11 +1,12 @@
 -- A page's posts: those of the stored feed that it may have, and then the fill.
 --include lib/fill
 
-local function add(request, id, post, reason, because)
+-- `is_own` says that the post is where the request's arm has ranked it.
+local function add(request, id, post, reason, because, is_own)
   local community, author = post[COMMUNITY], post[BYLINE].author
   request.shown[post[LINK]], request.counts[community] = true, (request.counts[community] or 0) + 1
   if author then request.authors[author] = (request.authors[author] or 0) + 1 end
-  request.items[#request.items + 1] = {id, post, reason, because}
+  request.items[#request.items + 1] = {id, post, reason, because, is_own}
 end
 
 local function begin_page(request, links)
@@ -21,7 +22,7 @@ local function add_stored(request, admit, items)
     local item = items[request.stored_read]
     local post = (not own_set or redis.call('ZSCORE', own_set, item.post_id)) and admit(item.post_id)
     if post then
-      add(request, item.post_id, post, item.reason, item.because_post_id)
+      add(request, item.post_id, post, item.reason, item.because_post_id, true)
       return true
     end
   end
@@ -31,7 +32,7 @@ end
 local function merge_stored(request, admit, items, links)
   local filled, unknown = request.items, {}
   local function add_again(item)
-    return item and #request.items < request.limit and not request.shown[item[2][LINK]] and add(request, unpack(item, 1, 4))
+    return item and #request.items < request.limit and not request.shown[item[2][LINK]] and add(request, unpack(item, 1, 5))
   end
   begin_page(request, links)
   for _, item in ipairs(filled) do
@@ -40,10 +41,7 @@ local function merge_stored(request, admit, items, links)
   for _, item in ipairs(unknown) do add_again(item) end
 end
 
-local function choose(request, stored, links)
-  -- A stored feed was made under the stored preferences, and an earlier call with a mark has had it.
-  local is_usable = stored and request.now - stored.generated_at < TRUSTED_SECONDS and not (request.mark or request.has_own_preferences)
-  local items = is_usable and stored.items or {}
+local function choose(request, items, links)
   begin_page(request, links)
   local admit = gate(request)
   if request.include_seen then

@@ -10,10 +10,11 @@ local function as_counted(entry)
   return flags >= HAS_FIRST and struct.unpack('<d', entry, 11) or time, value, flags % 2 == EARNED
 end
 
--- An undo is not a first, and nor is an action whose time is unknown.
-local function first_time(entry)
+-- An undo is not a first, and nor is an action whose time is unknown. For a live window after an
+-- erasure nothing is, as the true first may be from before it: such a time is given as `void_until`.
+local function first_time(entry, void_until)
   local time, value = as_counted(entry)
-  return (#entry > 10 or value ~= 0) and time > 0 and time or math.huge
+  return (#entry > 10 or value ~= 0) and time > (void_until or 0) and time or math.huge
 end
 
 local function flagged(entry, is_earned, first)

@@ -10,7 +10,7 @@ local function wants_more(request)
 end
 
 local function bonus(request, community)
-  local favourite = request.favourites[community]
+  local favourite = request.has_taste and request.favourites[community]
   return favourite and favourite.bonus or (request.subscribed[community] and SHARED.subscription_bonus or 0)
 end
 
@@ -146,7 +146,7 @@ local function reason_for(request, community, least)
   if offset(request, community) <= least then return REASON.hot end
   local favourite, asked = request.favourites[community], -(request.handicaps[community] or 0) * SHARED.hour
   local subscription = request.subscribed[community] and SHARED.subscription_bonus or 0
-  local taste = favourite and favourite.is_active ~= false and favourite.bonus - subscription or 0
+  local taste = request.has_taste and favourite and favourite.is_active ~= false and favourite.bonus - subscription or 0
   local most = math.max(asked, subscription, taste)
   return most == 0 and REASON.hot or most == subscription and REASON.subscribed or most == asked and REASON.bonus
     or REASON.community
@@ -170,7 +170,7 @@ local function fill(request, admit, add)
     end
   end
   local least = next(request.sources) and least_offset(request, hottest) or 0
-  local has_lists = scope or open_shared(request, 'site', main, 0)
+  local has_lists = request.strategy == 'blend' and (scope or open_shared(request, 'site', main, 0))
   for community in pairs(has_lists and request.sources or {}) do
     open_shared(request, 'c' .. community, main, offset(request, community), 1)
   end
@@ -179,7 +179,8 @@ local function fill(request, admit, add)
     if not entry then break end
     local community = entry.post[COMMUNITY]
     reasons[community] = reasons[community] or reason_for(request, community, least)
-    add(request, entry.id, entry.post, reasons[community] == REASON.hot and entry.reason or reasons[community])
+    local reason = reasons[community] == REASON.hot and entry.reason or reasons[community]
+    add(request, entry.id, entry.post, reason, nil, entry.reason ~= nil or request.strategy == 'hot')
   end
   local unread = #request.items < request.limit and best_lane(request)
   request.is_exhausted, request.mark = #request.items < request.limit and not unread, unread and unread[1] or request.mark

@@ -107,6 +107,15 @@ local function restate_action(user, field, old, new)
   count(id, 1, as_counted(new))
 end
 
+local function forget_pages(user, time)
+  call('ZREMRANGEBYSCORE', P .. 'shown:' .. user, '-inf', time)
+  for _, id in ipairs(call('ZRANGE', P .. 'exposures', 0, -1)) do
+    local key = P .. 'exposed:' .. id
+    call('ZREMRANGEBYSCORE', key .. ':' .. user, '-inf', time)
+    if call('EXISTS', key .. ':' .. user) == 0 then call('SREM', key, user) end
+  end
+end
+
 local function add_authorship(user, id, created)
   local entry = struct.pack(ENTRY, created, SHARED.wrote_value)
   call('HSET', LEDGER .. user, WROTE .. id, entry)

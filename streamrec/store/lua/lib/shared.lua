@@ -23,7 +23,8 @@ end
 local function open_shared(request, name, lane, shift, count)
   local list = not request.mark and redis.call('HGET', request.P .. 'seen:', name)
   if not list or math.abs(request.now - struct.unpack('<d', list)) >= TRUSTED_SECONDS then return false end
+  request.model = request.model or select(2, struct.unpack('<dd', list))
   local base = (request.now - SHARED.epoch) / SHARED.seconds_per_point
-  fetch_shared({list = list, base = base, weight = request.has_acted and BESIDE_TASTE or 1, lane = lane, shift = shift}, 9, count)
+  fetch_shared({list = list, base = base, weight = request.has_acted and BESIDE_TASTE or 1, lane = lane, shift = shift}, 17, count)
   return true
 end

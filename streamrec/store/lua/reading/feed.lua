@@ -2,7 +2,7 @@
 -- FCALL streamrec_feed 1 <prefix>:feed:<user> <limit> [cursor [now [options]]]
 -- It filters and merges; scoring stays in Python. It writes nothing, so it answers on a full or
 -- read-only Redis. SHARED holds the words and numbers that it has in common with the Python core.
---include lib/choose lib/cursor lib/options lib/placement
+--include lib/choose lib/cursor lib/options lib/placement lib/arms
 local ACTIVITY_STEP_SECONDS = 600
 
 local function optional(text)
@@ -28,12 +28,22 @@ local function announce_read(request, age, now)
   end
 end
 
-local function page(request, links)
+local function page(request, links, ending)
   local texts, added = {}, {}
   for i, item in ipairs(request.items) do texts[i], added[i] = encoded(request, unpack(item, 1, 4)), item[2][LINK] end
   links = links .. table.concat(added)
   local is_last = request.is_exhausted or #links == SHARED.max_depth * LINK_LENGTH
-  return '{"items":[' .. table.concat(texts, ',') .. '],"cursor":' .. (is_last and 'null' or '"' .. links .. written_mark(request.mark) .. '"') .. '}'
+  local cursor = is_last and 'null' or '"' .. links .. written_mark(request.mark) .. '"'
+  return '{"items":[' .. table.concat(texts, ',') .. '],"cursor":' .. cursor .. ',' .. ending .. '}'
+end
+
+-- Give the first request the page of both. Only one search can go on in a cursor, so a page on which
+-- the first arm's did not end is that arm's alone.
+local function interleave(first, second)
+  if first.mark then return end
+  local items, teams, is_used_up = draft({first.items, second.items}, first.limit, first.user)
+  first.items, first.is_exhausted, first.model = items, first.is_exhausted and is_used_up, first.model or second.model
+  return teams
 end
 
 local function feed(keys, args)
@@ -51,7 +61,7 @@ local function feed(keys, args)
   if args[5] then return redis.error_reply('ERR there are at most four arguments: limit, cursor, time and options') end
   if not options then return redis.error_reply(problem) end
   if is_half_moved(P) then return redis.error_reply('UNAVAILABLE the slot is half moved, or this user may not read it') end
-  local site = redis.call('HMGET', P .. 'site', 'live_seconds', 'unavailable', 'shards', 'rules', 'languages')
+  local site = redis.call('HMGET', P .. 'site', 'live_seconds', 'unavailable', 'shards', 'rules', 'languages', 'default', 'experiment')
   if site[2] or not site[1] then
     return redis.error_reply('UNAVAILABLE ' .. (site[2] or 'no worker has set up this prefix'))
   end
@@ -62,21 +72,33 @@ local function feed(keys, args)
   local misplaced = is_someone and not (stored or shelved) and wrong_shard(P, user, site[3])
   if misplaced then return redis.error_reply(misplaced) end
   local used = options.preferences and described(options.preferences, as_set(upgraded_preferences(prefs).holds)) or prefs
-  local request = {
-    P = P, user = user, prefs = used, subscribed = as_set(used.subscribed_communities),
-    favourites = stored and stored.favourites or cjson.decode(shelved or '{}'),
-    handicaps = used.handicaps or {}, now = now, live_after = now - site[1],
-    has_acted = is_someone and redis.call('EXISTS', P .. 'hidden:' .. user) == 1,
-    has_rules = site[4], has_languages = site[5] == 'ready', has_own_preferences = options.preferences,
-    community = options.community, only_subscribed = options.subscribed, exclude = options.exclude,
-    include_seen = options.include_seen, limit = math.min(limit, SHARED.max_depth - #links / LINK_LENGTH), mark = mark,
-    examined = 0, stored_read = 0, liked = {}, turned_away = {}, floods = {}, apart = {},
-  }
-  choose(request, stored, links)
-  if stored or shelved or request.has_acted or prefs.timestamp then
-    announce_read(request, stored and now - stored.generated_at or math.huge, now)
+  local arms, experiment, number = arms_of(user, site[6], site[7])
+  local age = stored and stored.experiment == (experiment and experiment.id or nil) and now - stored.generated_at or math.huge
+  -- A stored feed was made under the stored preferences, and an earlier call with a mark has had it.
+  local lists = age < TRUSTED_SECONDS and not (mark or options.preferences) and (stored.lists or {stored.items}) or {}
+  local requests = {}
+  for i, arm in ipairs(arms) do
+    requests[i] = {
+      P = P, user = user, prefs = used, subscribed = as_set(used.subscribed_communities),
+      favourites = stored and stored.favourites or cjson.decode(shelved or '{}'),
+      handicaps = used.handicaps or {}, now = now, live_after = now - site[1],
+      has_acted = is_someone and redis.call('EXISTS', P .. 'hidden:' .. user) == 1,
+      has_rules = site[4], has_languages = site[5] == 'ready', model = lists[i] and stored.model,
+      strategy = arm.strategy, has_taste = arm.strategy ~= 'hot' and arm.strategy ~= 'lemmy_hot',
+      community = options.community, only_subscribed = options.subscribed, exclude = options.exclude,
+      include_seen = options.include_seen, limit = math.min(limit, SHARED.max_depth - #links / LINK_LENGTH), mark = mark,
+      examined = 0, stored_read = 0, liked = {}, turned_away = {}, floods = {}, apart = {},
+      items = {}, is_exhausted = arm.strategy == 'site',
+    }
+    if arm.strategy ~= 'site' then choose(requests[i], lists[i] or {}, links) end
   end
-  return page(request, links)
+  local request, teams = requests[1], requests[2] and interleave(unpack(requests))
+  if stored or shelved or request.has_acted or prefs.timestamp then announce_read(request, age, now) end
+  local arm = number and '"' .. arms[1].name .. '"' or experiment and '"interleaved"' or 'null'
+  local model = request.model or 0
+  return page(request, links, string.format(
+    '"arm":%s,"model":%d,"receipt":"%s"', arm, model, receipt(model, experiment, number, request.items, teams)
+  ))
 end
 
 redis.register_function{function_name = 'streamrec_feed', callback = feed, flags = {'no-writes'}}

@@ -11,7 +11,7 @@ local function changed(set, after, most, describe)
 end
 
 return {
-  head, state, call('HMGET', P .. 'site', 'live_seconds', 'history_seconds', 'unavailable'),
+  head, state, call('HMGET', P .. 'site', 'live_seconds', 'history_seconds', 'unavailable', 'default', 'experiment', 'pinned'),
   changed('posts', input.posts, 300, posts_of), changed(TOTALS, input.tallies, 2000, tallies_of),
   changed('rules', input.rules, 1000, rules_of), input.user ~= '' and context(input.user),
 }

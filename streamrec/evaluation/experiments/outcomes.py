@@ -1,0 +1,95 @@
+"""What each user did in an experiment. It follows from the store alone, in any order of arrival."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import pairwise
+
+import numpy as np
+
+from streamrec.events.kinds import DAY_SECONDS
+from streamrec.events.serving import Experiment
+from streamrec.feed.arms import enrolment
+from streamrec.feed.receipts import Exposure
+from streamrec.ranking.kernels import Array
+from streamrec.ranking.site.records import CLICK, WROTE
+from streamrec.store.exposures import Participant
+from streamrec.store.histories import Entry
+
+CREDIT_SECONDS = 3_600
+"""An action is credited to the latest page that had its post, for so long."""
+
+KNOWN_SECONDS = 14 * DAY_SECONDS
+"""Without pages, a user counts who acted up to so long before they were taken in, or later."""
+
+METRICS = ("upvotes", "downvotes", "interactions", "return_visits", "posts_shown")
+_UPVOTES, _DOWNVOTES, _INTERACTIONS, _VISITS, _SHOWN = range(len(METRICS))
+_VISIT_GAP_SECONDS = 1_800
+
+
+class Outcomes:
+    """For each arm, a row of `METRICS` for each of its users. Interleaved arms share theirs."""
+
+    def __init__(
+        self, experiment: Experiment, users: Iterable[Participant], horizon: float
+    ) -> None:
+        self._experiment, self._horizon = experiment, horizon
+        self._credited, self._all = ([list[list[int]]() for _ in experiment.arms] for _ in range(2))
+        self.models = defaultdict[tuple[int, int], Counter[str]](Counter)
+        """The posts shown and the credited actions of each model's version and arm's number."""
+        for user in users:
+            self._add(user)
+        self.has_pages = experiment.interleaves or all(self._credited)
+        """Whether only credited actions count, and only users who were shown a page."""
+        rows = self._credited if self.has_pages else self._all
+        self.arms: list[Array] = [np.array(each, float).reshape(-1, len(METRICS)) for each in rows]
+
+    def _add(self, user: Participant) -> None:
+        experiment = self._experiment
+        entered_at, number = enrolment(experiment, user.user_id)
+        assert entered_at is not None
+        own, end = None if experiment.interleaves else number, experiment.stopped_at or math.inf
+        actions = [each for each in user.entries if each.value and each.letter != WROTE]
+        if pages := [p for p in user.exposures if p.number == own and p.timestamp > self._horizon]:
+            rows = self._credit(pages, actions)
+            times = [each.first for each in user.entries if pages[0].timestamp <= each.first <= end]
+            rows[number][_VISITS] = _returns(times + [page.timestamp for page in pages])
+            for arm in range(len(rows)) if own is None else [own]:
+                self._credited[arm].append(rows[arm])
+        if any(entered_at - KNOWN_SECONDS <= each.first <= end for each in user.entries):
+            self._all[number].append(row := [0] * len(METRICS))
+            for action in actions:
+                row[_metric(action)] += entered_at <= action.first <= end
+            row[_VISITS] = _returns([e.first for e in user.entries if entered_at <= e.first <= end])
+
+    def _credit(self, pages: list[Exposure], actions: list[Entry]) -> list[list[int]]:
+        rows = [[0] * len(METRICS) for _ in self._experiment.arms]
+        showings = defaultdict[str, list[Exposure]](list)
+        for page in pages:
+            for post_id, arm in page.arms.items():
+                showings[post_id].append(page)
+                rows[arm][_SHOWN] += 1
+                self.models[page.model, arm][METRICS[_SHOWN]] += 1
+        for action in actions:
+            for page in reversed(showings.get(action.post_id, ())):
+                if 0 <= action.first - page.timestamp <= CREDIT_SECONDS:
+                    arm = page.arms[action.post_id]
+                    rows[arm][_metric(action)] += 1
+                    self.models[page.model, arm][METRICS[_metric(action)]] += 1
+                    break
+        return rows
+
+
+def net_likes(rows: Array) -> Array:
+    """What decides: each user's upvotes and interactions, less their downvotes."""
+    likes: Array = rows[:, _UPVOTES] + rows[:, _INTERACTIONS] - rows[:, _DOWNVOTES]
+    return likes
+
+
+def _metric(action: Entry) -> int:
+    """`less` is a downvote."""
+    return _INTERACTIONS if action.value >= CLICK else _UPVOTES if action.value > 0 else _DOWNVOTES
+
+
+def _returns(times: list[float]) -> int:
+    return sum(later - time >= _VISIT_GAP_SECONDS for time, later in pairwise(sorted(times)))
