@@ -92,6 +92,7 @@ def test_other_websites_can_neither_read_nor_send(api, headers):
 def test_status_health_and_metrics(api):
     eventually(lambda: api.get("/health").status_code == 200)
     assert api.get("/status").json()["live_posts"] == 16
+    eventually(lambda: api.get("/status").json()["model_age_seconds"])
     metrics = api.get("/metrics").text
     for name in (
         "events_total",

@@ -264,6 +264,15 @@ def test_the_history_plot_is_of_replays_in_time_order(visit, tab):
     expect(page.locator("#throughput-plot polyline")).to_have_count(3)
 
 
+def test_the_demo_shows_an_experiment_with_its_verdict(tab, tmp_path):
+    port = free_port()
+    with running([STREAMREC, "demo", "--experiment", "--port", port], port, tmp_path):
+        tab.goto(f"http://127.0.0.1:{port}")
+        expect(tab.locator("#experiment-setup")).to_contain_text("is running: interleaved")
+        expect(tab.locator("#verdict")).to_contain_text("blend wins: it is ahead of hot")
+        expect(tab.locator("#arms").get_by_role("row", name="users")).to_have_text("users144144")
+
+
 def test_an_outage_is_shown_and_the_page_recovers(tab, api):
     tab.goto(f"{api.base_url}/#user=patient")
     expect(tab.locator("#feed > li")).to_have_count(10)
