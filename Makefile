@@ -9,7 +9,7 @@ demo: install
 	$(BIN)/streamrec demo $(ARGS)
 
 test: install .venv/with-test examples/node_modules
-	scripts/need java mvn chromium openssl docker-compose kustomize promtool redis-server-8 valkey-server-9
+	scripts/need java mvn chromium openssl docker-compose kustomize promtool redis-server-8 valkey-server-9 postgres-18
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/with-test

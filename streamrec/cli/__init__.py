@@ -16,6 +16,7 @@ COMMANDS = {
     "worker": "apply events from Kafka and publish refreshed feeds",
     "serve": "serve the HTTP API and the page",
     "import": "send files of events to Kafka or the embedded store",
+    "follow": "copy a site's PostgreSQL tables, then send their changes as they happen",
     "feed": "print a user's feed",
     "export": "print all that is held on a user, as JSON",
     "evaluate": "measure the feeds on held-out votes",

@@ -13,6 +13,8 @@ from streamrec.settings import Settings
 from streamrec.store import Store
 from streamrec.streaming.producer import Producer
 
+_WORTH_TRAINING = 10_000  # events
+
 
 class Inlet:
     """Writes validated events durably."""
@@ -50,6 +52,13 @@ class Inlet:
         ingest(self.store, [*events, ignored] if ignored else events, rejected=rejected)
         while not self._store and expire(self.store):  # there may be no worker to do it
             pass
+
+    def train_after(self, events: int) -> None:
+        """Train the models on many new events, if there is no Kafka and so may be no worker."""
+        if events >= _WORTH_TRAINING and not self._settings.kafka:
+            from streamrec.pipeline.jobs import Pipeline
+
+            Pipeline(self.store).train()
 
 
 @contextmanager

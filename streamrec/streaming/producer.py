@@ -14,6 +14,7 @@ from streamrec.events.kinds import KINDS_BY_TOPIC, Event, key_of
 from streamrec.events.validation import Rejection, validate
 from streamrec.settings import Settings
 from streamrec.streaming.broker.connection import METADATA_AGE_MS, client_options
+from streamrec.streaming.broker.topic_ids import read_topic_ids
 from streamrec.streaming.broker.topics import offer_topics
 from streamrec.streaming.loop_thread import LoopThread
 
@@ -91,6 +92,21 @@ class Producer:
     def write_records(self, records: Iterable[Record]) -> None:
         """Publish raw records."""
         self._loop.wait(publish(self._producer, records))
+
+    def log_identity(self) -> str:
+        """What differs for another broker or prefix, and once the topics have been made again."""
+
+        async def read(topics: list[str]) -> str:
+            try:
+                for topic in topics:
+                    await self._producer.partitions_for(topic)
+                ids = await read_topic_ids(self._producer.client, topics)
+            except KafkaError as error:
+                raise LogError(f"Kafka did not describe {', '.join(topics)}: {error!r}") from None
+            return " ".join(ids.get(topic, topic) for topic in topics)
+
+        identity: str = self._loop.wait(read(list(map(self._settings.topic, KINDS_BY_TOPIC))))
+        return identity
 
     def close(self) -> None:
         """Disconnect. Everything sent has been acknowledged already."""

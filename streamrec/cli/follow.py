@@ -1,0 +1,74 @@
+"""`streamrec follow`."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from importlib.util import find_spec
+
+from streamrec.cli.service import exit_quietly_on_sigterm
+from streamrec.errors import InvalidArgument
+from streamrec.events.mapping import read_mapping
+from streamrec.settings import Settings
+
+_VARIABLE = "STREAMREC_POSTGRES_URL"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("site", metavar="MAPPING", help="lemmy, or a file that maps your tables")
+    parser.add_argument(
+        "url",
+        nargs="?",
+        metavar="POSTGRES_URL",
+        help=f"postgresql://USER@HOST/NAME; also read from {_VARIABLE}, and a password from "
+        "PGPASSWORD",
+    )
+    modes = parser.add_mutually_exclusive_group()
+    modes.add_argument("--once", action="store_true", help="catch up, then exit")
+    modes.add_argument(
+        "--remove",
+        action="store_true",
+        help="drop the slot, the publication and the follower's file",
+    )
+    parser.add_argument(
+        "--copy-again", action="store_true", help="first send every row of the history window again"
+    )
+    parser.add_argument(
+        "--erase-missing",
+        action="store_true",
+        help="go on although most accounts have left the database, and erase them",
+    )
+    parser.add_argument(
+        "--slot", metavar="NAME", help="of the slot and the publication (default: PREFIX_DATABASE)"
+    )
+
+
+def run(options: Namespace, settings: Settings) -> int:
+    """With `--once`, exit with 1 if rows were rejected. The good ones are kept."""
+    if not find_spec("psycopg"):
+        raise InvalidArgument(
+            "following needs the extra streamrec[postgres]: in streamrec's folder, run "
+            "pip install '.[postgres]'"
+        )
+    from streamrec.sources.database.connection import read_url
+    from streamrec.sources.database.follower import Follower
+
+    mapping = read_mapping(options.site)
+    if not (url := options.url or os.environ.get(_VARIABLE)):
+        raise InvalidArgument(f"name the database after the mapping, or in {_VARIABLE}")
+    follower = Follower(
+        read_url(url),
+        mapping,
+        settings,
+        slot=options.slot,
+        once=options.once,
+        copies_again=options.copy_again,
+        erases_missing=options.erase_missing,
+    )
+    if options.remove:
+        removed = list(follower.remove())
+        print(f"Removed {', '.join(removed)}." if removed else "There was nothing to remove.")
+        return 0
+    if not options.once:
+        exit_quietly_on_sigterm()
+    follower.follow()
+    print(f"Caught up: {follower.sent:,} events sent, {follower.rejected:,} rows rejected.")
+    return 1 if follower.rejected else 0

@@ -1,0 +1,58 @@
+"""The follower's dealings with Kafka and the store."""
+
+import time
+from contextlib import suppress
+
+from streamrec.errors import StoreUnavailable
+from streamrec.events.kinds import Event
+from streamrec.settings import Settings
+from streamrec.store.followers import Report, write_report
+from streamrec.store.people import read_erasures
+from streamrec.store.shards.shard import Shard
+from streamrec.streaming.inlet import Inlet
+
+
+class Outlet:
+    """With Kafka the store is optional: while there is none, nothing is told to it or asked."""
+
+    def __init__(self, settings: Settings, inlet: Inlet) -> None:
+        self.inlet, self._has_kafka = inlet, bool(settings.kafka)
+        self._store = inlet.store if settings.redis_url or not settings.kafka else None
+        self._windows, self._rejected = settings.windows, 0
+        inlet.write([])  # it fails now if it never could
+
+    @property
+    def history_seconds(self) -> float:
+        """How far back rows count."""
+        return (self._store.windows if self._store else self._windows()).history_seconds
+
+    def identity(self) -> str:
+        """What differs once the events that were sent are no longer there."""
+        if self._has_kafka:
+            return self.inlet.producer.log_identity()
+        standings = self.inlet.store.shards.every(Shard.look).values()
+        return " ".join(standing.meta.get("id", "") for standing in standings)
+
+    def write(self, events: list[Event], rejected: int) -> None:
+        """Return once the events are safe. `rejected` counts all rows since this outlet opened."""
+        self.inlet.write(events, rejected - self._rejected)
+        self._rejected = rejected
+
+    def report(self, report: Report) -> None:
+        """Tell `status`, if it can be told."""
+        report.at = time.time()
+        if self._store:
+            with suppress(StoreUnavailable):
+                write_report(self._store, report)
+
+    def count_erasures(self) -> int | None:
+        """A number that changes when someone is erased, by whatever way. None if it is unknown."""
+        if self._store:
+            with suppress(StoreUnavailable):
+                standings = self._store.shards.every(Shard.look).values()
+                return sum(standing.count("erasures") for standing in standings)
+        return None
+
+    def erasures(self, users: set[str]) -> dict[str, float]:
+        """When those of these users were erased who ever were."""
+        return read_erasures(self._store, users) if self._store else {}
