@@ -2,12 +2,16 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
+from itertools import islice
 from typing import Any, Self
 
 import msgspec
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
+from aiokafka.partitioner import DefaultPartitioner
 
 from streamrec.errors import LogError
 from streamrec.events.kinds import KINDS_BY_TOPIC, Event, key_of
@@ -23,6 +27,7 @@ Record = tuple[str, bytes | None, bytes | None]
 
 _MAX_REQUEST_BYTES = 4_000_000
 _TIMEOUT_SECONDS = 30
+_BULK_RECORDS, _PART_RECORDS = 1_000, 10_000
 
 
 async def start_producer(settings: Settings) -> AIOKafkaProducer:
@@ -47,15 +52,37 @@ async def publish(producer: AIOKafkaProducer, records: Iterable[Record]) -> None
     """Return once Kafka has acknowledged every record."""
     try:
         async with asyncio.timeout(None) as deadline:
-            receipts: list[asyncio.Future[Any]] = []
-            for topic, key, value in records:
-                if len(receipts) % 1_000 == 0:
-                    deadline.reschedule(asyncio.get_running_loop().time() + _TIMEOUT_SECONDS)
-                receipts.append(await producer.send(topic, value, key))
+            receipts, remaining = list[asyncio.Future[Any]](), iter(records)
+            while part := list(islice(remaining, _PART_RECORDS)):
+                deadline.reschedule(asyncio.get_running_loop().time() + _TIMEOUT_SECONDS)
+                if len(part) < _BULK_RECORDS:
+                    receipts += [await producer.send(t, value, key) for t, key, value in part]
+                else:
+                    receipts += await _send_in_bulk(producer, part)
             for receipt in receipts:
                 await receipt
     except (KafkaError, TimeoutError) as error:
         raise LogError(f"Kafka did not acknowledge the records: {error!r}") from None
+
+
+async def _send_in_bulk(
+    producer: AIOKafkaProducer, records: list[Record]
+) -> list[asyncio.Future[Any]]:
+    """The same as a `send` for each, at a fraction of the cost. It shares no batch with others."""
+    numbers = {
+        t: sorted(await producer.partitions_for(t)) for t in {topic for topic, *_ in records}
+    }
+    place = cache(lambda topic, key: (topic, DefaultPartitioner()(key, numbers[topic], None)))
+    batches, now_ms = defaultdict[tuple[str, int], list[Any]](list), int(time.time() * 1_000)
+    for topic, key, value in records:
+        own = batches[place(topic, key)]
+        while not (own and own[-1].append(key=key, value=value, timestamp=now_ms)):
+            own.append(producer.create_batch())  # an empty one takes a record of any size
+    return [
+        await producer.send_batch(batch, topic, partition=number)
+        for (topic, number), own in batches.items()
+        for batch in own
+    ]
 
 
 class Producer:
