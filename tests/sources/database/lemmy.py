@@ -172,8 +172,9 @@ class Lemmy:
         """What has a row of its own in 0.19 has some columns of a shared row in 1.0."""
         if self.is_new:
             self.put(new_table, key, **(columns if is_on else dict.fromkeys(columns, "NULL")))
-            is_empty = "jsonb_strip_nulls(to_jsonb(t)) = %s::jsonb"  # Lemmy wants the comment
-            self.sql(f"/**/ DELETE FROM {new_table} t WHERE {is_empty}", json.dumps(key))
+            if not is_on:  # Lemmy's triggers want the comment
+                is_empty = "jsonb_strip_nulls(to_jsonb(t)) = %s::jsonb"
+                self.sql(f"/**/ DELETE FROM {new_table} t WHERE {is_empty}", json.dumps(key))
         elif is_on:
             self.put(old_table, key)
         else:
