@@ -119,6 +119,9 @@ class Settings:
     )
     kafka_cert_file: str | None = _setting(None, "client certificate, for mutual TLS", parse=Path)
     kafka_key_file: str | None = _setting(None, "the client certificate's key", parse=Path)
+    mapping: str | None = _setting(
+        None, "reads Debezium's records of a site's own tables: lemmy, or a file", parse=Path
+    )
 
     redis_password: str | None = _setting(None, "password, if not in the URL", secret=True)
     redis_ca_file: str | None = _setting(None, "certificates to trust for rediss://", parse=Path)

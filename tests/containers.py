@@ -74,12 +74,16 @@ class Image:
         return Container(folder, self.env | env, {"/opt/streamrec": self.root, **places})
 
 
-def kafka_image(folder):
-    """Stand-ins for the scripts of apache/kafka, on the Java classes that those scripts call."""
+def kafka_jars():
+    """The folder to which scripts/kafka fetches them."""
     checksum = subprocess.check_output(["cksum", ROOT / "scripts/kafka.pom.xml"], text=True)
     cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    jars = f"{cache}/streamrec/kafka-{checksum.split()[0]}"
-    java = f'java -XX:TieredStopAtLevel=1 -Djava.net.preferIPv4Stack=true -cp "{jars}/*"'
+    return f"{cache}/streamrec/kafka-{checksum.split()[0]}"
+
+
+def kafka_image(folder):
+    """Stand-ins for the scripts of apache/kafka, on the Java classes that those scripts call."""
+    java = f'java -XX:TieredStopAtLevel=1 -Djava.net.preferIPv4Stack=true -cp "{kafka_jars()}/*"'
     setup = "setup --default-configs-dir . --mounted-configs-dir . --final-configs-dir config"
     scripts = {
         "run": f"mkdir config && {java} kafka.docker.KafkaDockerWrapper {setup} &&\n"

@@ -11,8 +11,19 @@ from typing import Any, NamedTuple, get_args
 import msgspec
 
 from streamrec.errors import InvalidEvent
+from streamrec.events.change_records import (
+    Change,
+    in_seconds,
+    is_envelope,
+    is_whole_change,
+    payload_of,
+    read_change,
+    refuse_unavailable,
+    unframed,
+    whole_rows,
+)
 from streamrec.events.deleted_rows import as_removal, is_deleted_json, is_deleted_row
-from streamrec.events.kinds import KINDS_BY_TOPIC, Event, Id, Post, Time, Vote
+from streamrec.events.kinds import KINDS_BY_TOPIC, Event, Id, Interaction, Post, Time, Vote
 
 MAX_MESSAGE_BYTES = 1_000_000
 MAX_EVENTS_PER_MESSAGE = 10_000
@@ -23,6 +34,9 @@ MILLISECONDS_FROM = 1e11
 _UNIX_SECONDS = re.compile(r"[0-9]{9,}(\.[0-9]+)?")
 _find_names = re.compile(rb'"([^"]*)"\s*:').findall
 _decode_vote = msgspec.json.Decoder(Vote).decode
+
+RowReader = Callable[[dict[str, Any], str, float], list[Event] | None]
+"""From a record of a site's own table, its topic and the time, to its events. None if it is not."""
 
 
 class Rejection(NamedTuple):
@@ -65,6 +79,8 @@ class _Schema:
         fields = msgspec.structs.fields(kind)
         self.kind = kind
         self.names = {field.name for field in fields} | {"type"}
+        self.naming = [field.name for field in fields if field.type == Id]
+        """The fields that say what an event is about."""
         self.optional = [field.name for field in fields if not field.required]
         self.ids = [field.name for field in fields if field.type in (Id, Id | None)]
         self.times = [field.name for field in fields if field.type in (Time, Time | None)]
@@ -104,7 +120,7 @@ def parse_event(
         if ignored:
             ignored.note(fields.keys() - schema.names, schema.kind)
         if is_deleted_row(fields):
-            removal = as_removal(fields, schema.kind, partial(_checked_time, now=now))
+            removal = as_removal(fields, schema.kind, partial(checked_time, now=now))
             return parse_event(removal, topic, now)
     for name in schema.optional:
         if fields.get(name, 0) in (None, ""):
@@ -117,7 +133,7 @@ def parse_event(
             fields[name] = [str(id_) if type(id_) is int else id_ for id_ in fields[name]]
     for name in schema.times:
         if name in fields:
-            fields[name] = _checked_time(name, fields[name], now)
+            fields[name] = checked_time(name, fields[name], now)
     try:
         event = msgspec.convert(fields, schema.kind)
     except msgspec.ValidationError as error:
@@ -128,19 +144,27 @@ def parse_event(
 
 
 def decode_message(
-    message: bytes | None, topic: str | None, now: float, ignored: Ignored | None = None
+    message: bytes | None,
+    topic: str | None,
+    now: float,
+    ignored: Ignored | None = None,
+    read_row: RowReader | None = None,
 ) -> tuple[list[Event], list[Rejection]]:
-    """Read one JSON event or an array of them. A bad event costs none of its neighbours."""
-    if topic == "votes" and (vote := _tidy_vote(message, now, ignored)):
+    """Read one JSON event or an array of them. A bad event costs none of its neighbours.
+
+    Each may be wrapped as Kafka Connect and Debezium do.
+    """
+    is_plain = not read_row or b'"__' not in (message or b"")
+    if topic == "votes" and is_plain and (vote := _tidy_vote(message, now, ignored)):
         return [vote], []
     try:
-        parts = _split(message)
+        parts = _split(unframed(message) if message and not message[0] else message)
     except InvalidEvent as error:
         return [], [Rejection(message, str(error))]
     events, rejected = [], []
     for position, part in enumerate(parts):
         try:
-            events.append(parse_event(_load(part), topic, now, ignored))
+            events += _events_of(_load(part), topic, now, ignored, read_row)
         except InvalidEvent as error:
             rejected.append(Rejection(part, str(error), position))
     return events, rejected
@@ -159,6 +183,50 @@ def validate(
         except (InvalidEvent, TypeError, UnicodeError, RecursionError) as error:
             rejected.append(Rejection(candidate, str(error), position))
     return events, rejected
+
+
+def _events_of(
+    fields: Any, topic: str | None, now: float, ignored: Ignored | None, read_row: RowReader | None
+) -> list[Event]:
+    if type(fields) is dict and is_envelope(fields):
+        _check_nesting([fields])
+        fields = payload_of(fields)
+    if type(fields) is not dict:
+        return [parse_event(fields, topic, now)]
+    if read_row and topic and (events := read_row(fields, topic, now)) is not None:
+        return events
+    is_whole = is_whole_change(fields)
+    if not is_whole and "__table" not in fields and "__deleted" not in fields:
+        return [parse_event(fields, topic, now, ignored)]
+    change = read_change(fields)
+    schema = _schema_of(change.row, topic)
+    if missing := [name for name in schema.naming if name not in change.row]:
+        table = f"the table {reprlib.repr(change.table)}" if change.table else "this table"
+        raise InvalidEvent(
+            f"{missing[0]}: {table} has no such column; give the workers a mapping that has a "
+            "section for it, as the setting mapping"
+        )
+    if change.operation != "d":
+        refuse_unavailable({n: v for n, v in change.row.items() if n in schema.names}, change.table)
+    for name in filter(change.row.get, schema.times):
+        change.row[name] = checked_time(name, in_seconds(change.row[name]), now)
+    return [parse_event(_dated(change, schema) if is_whole else fields, topic, now, ignored)]
+
+
+def _dated(change: Change, schema: _Schema) -> dict[str, Any]:
+    """The row of a whole change record whose columns are an event's fields, dated by the change."""
+    row = change.row
+    if schema.kind in (Vote, Interaction):
+        row["timestamp"] = change.action_time(row.get("timestamp")) or 0
+    elif change.at:
+        name = "updated_at" if schema.kind is Post else "timestamp"
+        own = row.get(name)
+        row[name] = max(change.at, own) if isinstance(own, int | float) else change.at
+    if change.operation != "d":
+        return row
+    if missing := [name for name in schema.naming if row[name] in (None, "", 0)]:
+        raise InvalidEvent(f"{missing[0]}: the deleted row lacks it; {whole_rows(change.table)}")
+    return row | {"__deleted": True}
 
 
 def _tidy_vote(message: bytes | None, now: float, ignored: Ignored | None) -> Vote | None:
@@ -234,7 +302,7 @@ def _check_nesting(values: list[Any]) -> None:
     raise InvalidEvent(f"the JSON is nested over {MAX_NESTING} levels deep")
 
 
-def _checked_time(name: str, value: Any, now: float) -> Any:
+def checked_time(name: str, value: Any, now: float) -> Any:
     if type(value) is str:
         try:
             value = parse_time(value)

@@ -9,12 +9,18 @@ from typing import NamedTuple, Protocol
 
 import msgspec
 
+from streamrec.events.change_records import is_deletion
 from streamrec.events.facts import FACTS, LASTING_KINDS, Erasure, Fact, Kept, decode_fact
-from streamrec.events.validation import Ignored, Rejection, decode_message
+from streamrec.events.validation import Ignored, Rejection, RowReader, decode_message
 from streamrec.pipeline.ingest import Place, Refusals
 from streamrec.store.effects import Input
 
 _MOST_KEPT_BYTES = 100_000
+_TOMBSTONE = (
+    "the message is null: a tombstone, which does not say what was deleted. Set the connector's "
+    "tombstones.on.delete=false, and on a flattening transform "
+    "delete.tombstone.handling.mode=rewrite"
+)
 
 logger = logging.getLogger(__name__)
 
@@ -68,7 +74,12 @@ class Decoded(NamedTuple):
 
 
 def decode(
-    topic: str, messages: Sequence[Message], now: float, *, has_own_hashes: bool = True
+    topic: str,
+    messages: Sequence[Message],
+    now: float,
+    *,
+    has_own_hashes: bool = True,
+    read_row: RowReader | None = None,
 ) -> Decoded:
     """Validate each message. 'The future' begins at its own time, so a replay judges alike."""
     decoded, ignored = Decoded([], []), Ignored()
@@ -79,10 +90,14 @@ def decode(
             elif isinstance(fact, Erasure):
                 decoded.events.append(fact)
         return decoded
-    for message in messages:
+    for place, message in enumerate(messages):
+        if message.value is None and (message.key or b"")[:1] in (b"{", b"\0"):
+            if not (place and _is_tombstone_of(messages[place - 1], message)):
+                decoded.rejected.append((message, Rejection(None, _TOMBSTONE)))
+            continue
         sent_at = message.timestamp / 1_000
         events, rejected = decode_message(
-            message.value, topic, sent_at if 0 < sent_at < now else now, ignored
+            message.value, topic, sent_at if 0 < sent_at < now else now, ignored, read_row
         )
         decoded.events.extend(events)
         if rejected:
@@ -90,6 +105,11 @@ def decode(
     if ignored.names:
         decoded.events.append(ignored)
     return decoded
+
+
+def _is_tombstone_of(record: Message, tombstone: Message) -> bool:
+    """Debezium follows a deletion with one, which says nothing more."""
+    return record.key == tombstone.key and is_deletion(record.value)
 
 
 def read_facts(messages: Sequence[Message]) -> Iterator[tuple[str, Fact]]:

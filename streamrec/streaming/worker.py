@@ -17,6 +17,7 @@ from prometheus_client import CollectorRegistry
 
 from streamrec.errors import StoreError
 from streamrec.events.facts import READ_TOPICS
+from streamrec.events.mapped_rows import row_reader
 from streamrec.monitoring.health import STALL_SECONDS, Health
 from streamrec.monitoring.status import beat, sign_off
 from streamrec.pipeline.ingest import Refusals, ingest, ingest_from_log
@@ -53,6 +54,8 @@ class Worker:
         self._pipeline, self._store = pipeline, pipeline.store
         pipeline.mirror.on_progress = self.health.note_loading
         self._source: KafkaSource | None = None
+        mapping = self._store.settings.mapping
+        self._read_row = row_reader(mapping) if mapping else None
         self._threads = ThreadPoolExecutor(24, "streamrec")
         self._last_commits: dict[str, Event] = {}
         self._lease_size, self._nudges, self._refreshers = _FEEDS_PER_LEASE, 0, 0
@@ -134,7 +137,9 @@ class Worker:
         store, place, topic = self._store, batch.place, self._store.settings.topic(batch.topic)
         is_own = not self._source or self._source.audit.facts.hashed.secret == store.hashed.secret
         now = store.clock.for_validating()
-        events, rejected = decode(batch.topic, batch.messages, now, has_own_hashes=is_own)
+        events, rejected = decode(
+            batch.topic, batch.messages, now, has_own_hashes=is_own, read_row=self._read_row
+        )
         if rejected:
             logger.warning(
                 "%s: %d rejected, the first: %s", topic, len(rejected), rejected[0][1].reason
@@ -147,7 +152,7 @@ class Worker:
             await_turn()
             ingest(store, events, rejected=len(rejected), sent_at=sent_at)
             return {}
-        if batch.topic in ("users", "posts"):
+        if batch.topic in ("users", "posts") or self._read_row:  # a table may be on any topic
             ends = place.offsets.items() if batch.topic == "users" else ()
             reached = {name: end for name, (start, end) in ends if end > start}
             self._write(self._source.audit.facts.records(events, reached, store.identity["site"]))
