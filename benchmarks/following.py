@@ -33,7 +33,7 @@ def fill(lemmy, votes):
     table, columns, value = "post_like", "published, score", "CASE n % 10 WHEN 0 THEN -1 ELSE 1 END"
     if lemmy.is_new:
         table, columns, value = "post_actions", "voted_at, vote_is_upvote", "n % 10 > 0"
-    first = max(lemmy.ids("person"), default=0) + 1
+    first = lemmy.person() + 1
     lemmy.sql(f"""
         SET session_replication_role = replica;
         INSERT INTO person (name, instance_id, public_key)

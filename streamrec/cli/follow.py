@@ -49,26 +49,29 @@ def run(options: Namespace, settings: Settings) -> int:
             "pip install '.[postgres]'"
         )
     from streamrec.sources.database.connection import read_url
-    from streamrec.sources.database.follower import Follower
+    from streamrec.sources.database.follower import follow, remove
+    from streamrec.sources.database.run import Job
 
     mapping = read_mapping(options.site)
     if not (url := options.url or os.environ.get(_VARIABLE)):
         raise InvalidArgument(f"name the database after the mapping, or in {_VARIABLE}")
-    follower = Follower(
+    job = Job(
         read_url(url),
         mapping,
-        settings,
         slot=options.slot,
         once=options.once,
         copies_again=options.copy_again,
         erases_missing=options.erase_missing,
     )
     if options.remove:
-        removed = list(follower.remove())
-        print(f"Removed {', '.join(removed)}." if removed else "There was nothing to remove.")
+        removed = None
+        for removed in remove(job, settings):
+            print(f"Removed {removed}.", flush=True)
+        if not removed:
+            print("There was nothing to remove.")
         return 0
     if not options.once:
         exit_quietly_on_sigterm()
-    follower.follow()
-    print(f"Caught up: {follower.sent:,} events sent, {follower.rejected:,} rows rejected.")
-    return 1 if follower.rejected else 0
+    follow(job, settings)
+    print(f"Caught up: {job.sent:,} events sent, {job.rejected:,} rows rejected.")
+    return 1 if job.rejected else 0

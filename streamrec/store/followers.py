@@ -19,7 +19,17 @@ class Report(msgspec.Struct):
     """From a commit to the acknowledgement of its events. While it copies, since the copy began."""
     lag_bytes: int = 0
     """Of the database's log, after the position that it has confirmed."""
+    rejected: int = 0
+    """Rows that were no valid event, since the process began."""
     problem: str | None = None
+
+    def summary(self) -> str:
+        """One line for `status`."""
+        if self.state == "stopped":
+            return f"{self.name}: stopped"
+        rejected = f", {self.rejected:,} rows rejected" if self.rejected else ""
+        lag = f"{self.lag_seconds:,.2f} s and {self.lag_bytes:,} bytes behind"
+        return f"{self.name}: {self.state}, {lag}{rejected}"
 
     def trouble(self, now: float) -> str | None:
         """Why the site's changes are not arriving, if they are not."""

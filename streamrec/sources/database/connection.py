@@ -74,6 +74,7 @@ def database_errors() -> Iterator[None]:
         yield
     except psycopg.Error as error:
         words = " ".join((error.diag.message_primary or str(error)).split())
+        words += f". {error.diag.message_hint}" if error.diag.message_hint else ""
         may_pass = isinstance(error, psycopg.OperationalError) or error.sqlstate == "25P03"
         raise (Interrupted if may_pass else SourceError)(f"PostgreSQL: {words}") from None
 

@@ -36,7 +36,7 @@ CREATE TABLE IF NOT EXISTS sent (
   section, user, item, digest, born, version, copy, PRIMARY KEY (section, user, item)
 ) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS links (
-  link, key, vals, digest, user, kept_from, PRIMARY KEY (link, key, vals, digest)
+  link, key, vals, digest, user, kept_from, PRIMARY KEY (link, key, vals, digest, user)
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS links_by_user ON links (user) WHERE user <> '';
 COMMIT;"""

@@ -4,7 +4,6 @@ import time
 from contextlib import suppress
 
 from streamrec.errors import StoreUnavailable
-from streamrec.events.kinds import Event
 from streamrec.settings import Settings
 from streamrec.store.followers import Report, write_report
 from streamrec.store.people import read_erasures
@@ -16,27 +15,19 @@ class Outlet:
     """With Kafka the store is optional: while there is none, nothing is told to it or asked."""
 
     def __init__(self, settings: Settings, inlet: Inlet) -> None:
-        self.inlet, self._has_kafka = inlet, bool(settings.kafka)
+        self.inlet, self._settings = inlet, settings
         self._store = inlet.store if settings.redis_url or not settings.kafka else None
-        self._windows, self._rejected = settings.windows, 0
         inlet.write([])  # it fails now if it never could
 
-    @property
-    def history_seconds(self) -> float:
-        """How far back rows count."""
-        return (self._store.windows if self._store else self._windows()).history_seconds
-
-    def identity(self) -> str:
-        """What differs once the events that were sent are no longer there."""
-        if self._has_kafka:
-            return self.inlet.producer.log_identity()
+    def describe(self) -> tuple[str, float]:
+        """What differs once the events sent are no longer there, and the seconds of history."""
+        if self._store:
+            self._store.prepare()
+        windows = self._store.windows if self._store else self._settings.windows()
+        if self._settings.kafka:
+            return self.inlet.producer.log_identity(), windows.history_seconds
         standings = self.inlet.store.shards.every(Shard.look).values()
-        return " ".join(standing.meta.get("id", "") for standing in standings)
-
-    def write(self, events: list[Event], rejected: int) -> None:
-        """Return once the events are safe. `rejected` counts all rows since this outlet opened."""
-        self.inlet.write(events, rejected - self._rejected)
-        self._rejected = rejected
+        return " ".join(each.meta.get("id", "") for each in standings), windows.history_seconds
 
     def report(self, report: Report) -> None:
         """Tell `status`, if it can be told."""

@@ -108,11 +108,12 @@ class Query:
 
     def links(self, link: Link, horizon: float, subjects: Collection[Values] | None = None) -> str:
         """The rows of a link's table on which these subjects rest, with any user that they name."""
-        user = self._fields.get("user_id") or self._fields.get("author", "''")
+        user, author = self._fields.get("user_id", "''"), self.section.fields.get("author")
         counts = self._counts(horizon, subjects)
         if not link.join:
-            named = f"{user}::text" if "user_id" in self._fields else "''"
-            return f"SELECT {link.selection()}, {named} FROM {self._from(counts)}"
+            return f"SELECT {link.selection()}, {user}::text FROM {self._from(counts)}"
+        if author and author in link.join:  # a post outlasts its author, and needs its other links
+            user = self._fields["author"]
         is_named = f"picked.streamrec_user = ANY ({_key(link.table)} || {link.texts()})"
         return (
             f"SELECT DISTINCT {link.selection()}, "
@@ -205,6 +206,14 @@ class Plan(NamedTuple):
     tables: dict[int, Table]
     """Those whose changes are followed."""
     columns: dict[int, set[str]]
+
+    def resting_on(self, tables: set[int]) -> list[str]:
+        """The sections that follow any of these tables."""
+        return [
+            query.name
+            for query in self.queries
+            if any(link.table.oid in tables for link in (query.own, *query.watches))
+        ]
 
 
 def make_plan(connection: Connection, mapping: Mapping) -> Plan:

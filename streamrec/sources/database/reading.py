@@ -10,7 +10,7 @@ from streamrec.sources.database.news import News, Occasion, Row, values_of
 from streamrec.sources.database.queries import Link, Plan, Query, Values
 from streamrec.sources.database.stream import Changes
 
-_COPY_ROWS = 20_000
+_COPY_ROWS, _COPY_WIDE_ROWS = 20_000, 2_000
 _KEYS_PER_QUERY = 5_000
 _FEW_ACCOUNTS = 100
 
@@ -32,16 +32,17 @@ class Reader:
         memory, count, horizon = self._memory, 0, self._move_horizon()
         occasion = Occasion.FIRST_COPY if memory.is_empty(query.name) else Occasion.COPY
         accounts = memory.count("account") if query.name == "account" else 0
+        size = _COPY_ROWS if query.section.is_action else _COPY_WIDE_ROWS
         memory.progress.copy += 1
         with snapshot(self._connection):
-            for rows in self._pages(query.rows(horizon)):
+            for rows in self._pages(query.rows(horizon), size):
                 if "user_id" in query.section.subject:
                     learn_erasures({row[0] for row in rows})
                 self.news.take(query, rows, (), occasion, horizon)
                 yield (count := count + len(rows))
             for link in _remembered(query):
                 memory.drop_links(link.name)
-                for rows in self._pages(query.links(link, horizon)):
+                for rows in self._pages(query.links(link, horizon), _COPY_ROWS):
                     self._add_links(query, link, rows)
                     yield count
         gone = memory.count("account", unseen=True) if accounts else 0
@@ -105,10 +106,10 @@ class Reader:
     def _read(self, sql: str) -> list[Row]:
         return self._connection.execute(sql, binary=True).fetchall()
 
-    def _pages(self, sql: str) -> Iterator[list[Row]]:
+    def _pages(self, sql: str, size: int) -> Iterator[list[Row]]:
         with self._connection.cursor("copy", binary=True) as cursor:
             cursor.execute(sql)
-            while rows := cursor.fetchmany(_COPY_ROWS):
+            while rows := cursor.fetchmany(size):
                 yield rows
 
 

@@ -4,7 +4,6 @@ import logging
 import re
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 import psycopg
@@ -16,6 +15,8 @@ from streamrec.sources.database.connection import Connection, Interrupted, one
 from streamrec.sources.database.queries import Plan, make_plan
 
 _OPTIONS = "publish_via_partition_root = true"
+# Autovacuum gives way only after a second, and waiting for its lock holds up no reader or writer.
+_PATIENTLY = "SET LOCAL lock_timeout = '20s';"
 _PUBLISHED = """
 SELECT r.oid, r.prrelid, ARRAY(
     SELECT quote_ident(attname) FROM pg_attribute
@@ -68,14 +69,16 @@ def prepare(connection: Connection, mapping: Mapping, name: str) -> Plan:
         right = f'USAGE ON SCHEMA "{schema[1]}"' if schema else f"TEMPORARY ON DATABASE {database}"
         raise _refusal([*fixes, f"GRANT {right} TO {user};"]) from None
     fixes += _table_fixes(connection, plan)
+    if any(table.unfit for table in plan.tables.values()):
+        raise _refusal(fixes)  # the publication would make its updates fail
     if _published(connection, name)[1] != {oid: list(t.key) for oid, t in plan.tables.items()}:
         tables = ",\n  ".join(f"ONLY {t.name} ({', '.join(t.key)})" for t in plan.tables.values())
         statements = [f'CREATE PUBLICATION "{name}" FOR TABLE\n  {tables}\n  WITH ({_OPTIONS});']
-        if one(connection, "SELECT true FROM pg_publication WHERE pubname = %s", name):
+        if _has_publication(connection, name):
             statements.insert(0, f'DROP PUBLICATION "{name}";')
         try:
             with connection.transaction(force_rollback=bool(fixes)):
-                connection.execute(" ".join(statements))
+                connection.execute(" ".join([_PATIENTLY, *statements]))
         except psycopg.errors.InsufficientPrivilege:
             fixes += statements
     if fixes:
@@ -90,7 +93,7 @@ def guard(connection: Connection, name: str) -> None:
         if table and (table.unfit or not table.key or (key and {*table.key} - {*key})):
             statement = f'ALTER PUBLICATION "{name}" DROP TABLE {table.name};'
             try:
-                connection.execute(statement)
+                connection.execute(f"{_PATIENTLY} {statement}")
             except psycopg.errors.InsufficientPrivilege:
                 raise SourceError(
                     f"the site cannot update {table.name}, whose key has changed. "
@@ -131,7 +134,7 @@ def read_slot(connection: Connection, name: str) -> Slot | None:
 
 def renew_slot(connection: Connection, name: str) -> int:
     """Make the slot afresh. Return its position once all that came before can be read."""
-    _drop_slot(connection, name)
+    drop_slot(connection, name)
     with connection.transaction():
         connection.execute("SET LOCAL lock_timeout = 0")  # it waits for open transactions
         making = "SELECT (lsn - '0/0')::bigint FROM pg_create_logical_replication_slot(%s, %s)"
@@ -146,26 +149,28 @@ def await_earlier_commits(connection: Connection) -> None:
         time.sleep(0.02)
 
 
-def remove(connection: Connection, name: str) -> list[str]:
-    """Drop the slot and the publication. Return which of them there were."""
-    removed = []
-    if read_slot(connection, name):
-        _drop_slot(connection, name)
-        removed.append("slot")
-    if one(connection, "SELECT true FROM pg_publication WHERE pubname = %s", name):
+def drop_slot(connection: Connection, name: str) -> bool:
+    """Return whether there was one."""
+    if slot := read_slot(connection, name):
+        connection.execute("SELECT pg_drop_replication_slot(%s)", [name])
+    return slot is not None
+
+
+def drop_publication(connection: Connection, name: str) -> bool:
+    """Return whether there was one."""
+    if is_there := _has_publication(connection, name):
         statement = f'DROP PUBLICATION "{name}";'
-        with suppress(psycopg.errors.InsufficientPrivilege):
+        try:
             connection.execute(statement)
-            return [*removed, "publication"]
-        raise SourceError(f"the slot is gone. As the publication's owner, run:\n{statement}")
-    return removed
+        except psycopg.errors.InsufficientPrivilege:
+            raise SourceError(
+                f"only the publication is left. As its owner, run:\n{statement}"
+            ) from None
+    return is_there
 
 
-def _drop_slot(connection: Connection, name: str) -> None:
-    connection.execute(
-        "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = %s",
-        [name],
-    )
+def _has_publication(connection: Connection, name: str) -> bool:
+    return bool(one(connection, "SELECT true FROM pg_publication WHERE pubname = %s", name))
 
 
 def _published(connection: Connection, name: str) -> tuple[list[int], dict[int, list[str]]]:

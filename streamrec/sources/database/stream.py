@@ -36,8 +36,6 @@ class Stream:
     def __init__(self, connection: Connection, name: str, confirmed: int) -> None:
         self.position = self._confirmed = confirmed
         """In the log. `read` has given every transaction before it whole."""
-        self.clock_lead = 0.0
-        """Of the database's clock."""
         self._wire, self._open = connection.pgconn, (0, 0.0)
         self._heard_at = self._began_at = time.monotonic()
         options = f"proto_version '1', publication_names '\"{name}\"'"
@@ -45,11 +43,11 @@ class Stream:
         self._flush()
         self._expect(ExecStatus.COPY_BOTH)
 
-    def read(self) -> Changes:
-        """The next changes, or none after a short wait. A large transaction comes in parts."""
+    def read(self, until: float) -> Changes:
+        """The next changes before a position, if any come soon. A transaction may come in parts."""
         changes, count, started = Changes(), 0, time.monotonic()
         round_end = self._began_at + _ROUND_SECONDS
-        while count < _MOST_KEYS:
+        while count < _MOST_KEYS and self.position < until:
             size, message = self._wire.get_copy_data(1)
             if size < 0:
                 self._expect(None)
@@ -86,8 +84,7 @@ class Stream:
     def _take(self, message: bytes, changes: Changes) -> int:
         """Note one message. Return how many keys it had."""
         if message[:1] == b"k":
-            sent, sent_at, wants_reply = struct.unpack_from(">Qq?", message, 1)
-            self.clock_lead = _EPOCH + sent_at / 1e6 - time.time()
+            sent, _, wants_reply = struct.unpack_from(">Qq?", message, 1)
             if not self._open[0]:
                 self.position = max(self.position, sent)
             if wants_reply:

@@ -2,6 +2,7 @@ import pytest
 
 from streamrec import Recommender
 from streamrec.cli import main
+from streamrec.store.lookups import read_posts
 from tests.servers import STREAMREC, Process, eventually
 from tests.sources.database.lemmy import Lemmy, small_schema
 from tests.sources.database.postgres import READY, PostgresServer
@@ -9,7 +10,7 @@ from tests.sources.database.postgres import READY, PostgresServer
 
 @pytest.fixture(scope="session")
 def postgres():
-    server = PostgresServer(fsync="off", **READY)
+    server = PostgresServer(fsync="off", wal_writer_delay="10ms", **READY)
     yield server
     server.remove()
 
@@ -57,6 +58,10 @@ class Following:
 
     def votes(self, user):
         return {int(v["post_id"]): v["value"] for v in self.export(user)["votes"] if v["value"]}
+
+    def titles(self, *ids):
+        posts = read_posts(self.recommender._store, [*map(str, ids)])
+        return [post.title for post, _ in posts.values()]
 
     def feed(self, user):
         return {int(item.post_id) for item in self.recommender.feed(user, 100, "hot")}

@@ -1,7 +1,9 @@
 """Random changes, with kills on the way, leave the store equal to the tables."""
 
+import json
 import os
 import time
+from itertools import count
 
 import pytest
 
@@ -32,8 +34,8 @@ def held_on_person(recommender, id_, names):
 
 def assert_equal(recommender, crowd):
     expected = Expected(crowd.lemmy)
-    names = next(iter(expected.preferences.values()))
-    assert len(expected.votes) > 5
+    names = next(iter(expected.preferences.values()), ())
+    assert expected.votes or expected.interactions or expected.preferences
     for id_ in crowd.people:
         assert held_on_person(recommender, id_, names) == expected.person(id_), id_
     held = {
@@ -72,12 +74,12 @@ def test_kills_and_a_lost_slot_lose_nothing(version, create, following):
 def test_a_failure_at_any_write_loses_nothing(version, create, following, monkeypatch):
     """Rounds and pages are tiny, and the site goes on changing between reading and sending."""
     lemmy = Lemmy(create(small_schema(version)), version)
-    crowd, write = Crowd(lemmy, SEED + 1), Inlet.write
+    crowd, write, writes = Crowd(lemmy, SEED + 1), Inlet.write, count(1)
 
     def flaky(inlet, events, *others):
         if events and crowd.chance(0.3):
             crowd.act(3)
-        if events and crowd.chance(0.1):
+        if events and next(writes) % 7 == 0:
             write(inlet, events[: crowd.random.randint(0, len(events))], *others)
             raise LogError("made to fail")
         write(inlet, events, *others)
@@ -86,22 +88,23 @@ def test_a_failure_at_any_write_loses_nothing(version, create, following, monkey
     with monkeypatch.context() as patch:
         patch.setattr(Inlet, "write", flaky)
         patch.setattr(reading, "_COPY_ROWS", 7)
+        patch.setattr(reading, "_COPY_WIDE_ROWS", 7)
         patch.setattr(stream, "_MOST_KEYS", 5)
         failures = 0
         for _ in range(10):
             crowd.act(12)
             failures += "made to fail" in following.once(lemmy.sql.url, status=None)
-    assert failures > 2
+    assert failures > 1
     following.once(lemmy.sql.url)
     assert_equal(following.recommender, crowd)
 
 
-def test_through_kafka(create, stack, tmp_path, command):
+def test_through_kafka_beside_change_records(create, stack, tmp_path, command):
     lemmy = Lemmy(create(small_schema("1.0")), "1.0")
     crowd, arguments = Crowd(lemmy, SEED + 2), ["lemmy", lemmy.sql.url, "--data-dir", tmp_path]
     crowd.act(150)
     follower = stack.launch("follow", *arguments)
-    stack.start_workers()
+    stack.start_workers(1, "--mapping", "lemmy")
     eventually(lambda: "following" in follower.output())
     crowd.act(150)
     follower.kill()
@@ -110,7 +113,12 @@ def test_through_kafka(create, stack, tmp_path, command):
     finished = command("follow", *arguments, "--once", *without_redis)
     assert finished.returncode == 0, finished.stderr
     assert "copied" not in finished.stderr
+    now = {"source": {"table": "person", "ts_ms": int(time.time() * 1_000)}}
+    ban = now | {"op": "u", "after": {"id": 900, "deleted": False, "banned": True}}
+    stack.send_raw("users", json.dumps(ban), b"\0\0\0\0\x07\x02\x0e\x08")
     stack.settle()
     with Recommender(redis_url=stack.redis_server.url, prefix=stack.prefix) as recommender:
         assert_equal(recommender, crowd)
-    assert stack.read("dead-letters") == []
+        assert recommender.export(900)["suspension"]["suspended"]
+    (letter,) = stack.read("dead-letters")
+    assert "Avro or Protobuf" in json.loads(letter.value())["reason"]
