@@ -144,6 +144,17 @@ services:
     command: [simulate, --past-days, "1", --rate, "5"]
     restart: "no"
 
+  follower:
+    <<: *streamrec
+    profiles: [lemmy]
+    command: [follow, lemmy]
+    environment:
+      <<: *settings
+      STREAMREC_POSTGRES_URL: ${STREAMREC_POSTGRES_URL:-}
+      STREAMREC_DATA_DIR: /var/lib/streamrec
+    extra_hosts: ["host.docker.internal:host-gateway"]
+    volumes: ["follower:/var/lib/streamrec"]
+
   # The `cluster` profile. Nodes find each other by the addresses they have stored, even when they
   # announce host names, so each has a fixed one.
   node-1:
@@ -209,6 +220,7 @@ networks:
 volumes:
   kafka:
   redis:
+  follower:
   node-1:
   node-2:
   node-3:

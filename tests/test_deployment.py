@@ -28,10 +28,13 @@ from tests.containers import (
 )
 from tests.secure_servers import PASSWORDS, Certificates, SecureKafka, SecureRedis, leaks
 from tests.servers import ROOT, eventually
+from tests.sources.database.lemmy import Lemmy, small_schema
+from tests.sources.database.postgres import READY, PostgresServer
 
 ENTRYPOINT = json.loads(instructions("ENTRYPOINT")[0])
 ALERTS = ROOT / "deploy/prometheus/alerts.yml"
 COMPOSE = ["docker-compose", "--env-file", os.devnull, "--profile", "simulated", "config"]
+DATABASE = {"STREAMREC_POSTGRES_URL": "postgresql://admin@postgres:5432/lemmy"}
 PORTS = {"kafka": "19092", "redis": "6379", "worker": "9100", "api": "8000"}
 SECRETS = {"STREAMREC_TOKEN": PASSWORDS["token"], "STREAMREC_REDIS_PASSWORD": PASSWORDS["redis"]}
 
@@ -51,7 +54,8 @@ def get(port, path, token=PASSWORDS["token"]):
 
 @pytest.fixture(scope="module")
 def services():
-    return json.loads(tool(*COMPOSE, "--format", "json", env=SECRETS))["services"]
+    command = [*COMPOSE[:3], "--profile", "lemmy", *COMPOSE[3:], "--format", "json"]
+    return json.loads(tool(*command, env=SECRETS | DATABASE))["services"]
 
 
 @pytest.fixture(scope="module")
@@ -114,7 +118,8 @@ def test_compose_has_no_default_secret(name):
 def test_compose_publishes_on_loopback_only_and_simulates_on_request(services):
     ports = [port for service in services.values() for port in service.get("ports", [])]
     assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
-    assert [name for name, service in services.items() if "profiles" in service] == ["traffic"]
+    optional = {name for name, service in services.items() if "profiles" in service}
+    assert optional == {"traffic", "follower"}
 
 
 def test_composes_cluster_stands_alone_or_beside_the_rest(cluster_project, services):
@@ -185,6 +190,11 @@ def test_compose_turns_simulated_traffic_into_feeds(services, image, tmp_path, c
     places = {"kafka": "127.0.0.1"} | new_ports(19092, 9092, 9093, 6379, 8000)
     places["redis:6379"] = f"127.0.0.1:{places['6379']}"
     places |= kafka_image(tmp_path / "kafka-image")
+    postgres = PostgresServer(fsync="off", **READY)
+    closing.callback(postgres.remove)
+    lemmy = Lemmy(postgres.create(small_schema("0.19")), "0.19")
+    closing.callback(lemmy.sql.connection.close)
+    places["postgres:5432/lemmy"] = lemmy.sql.url.partition("@")[2]
     for service in services.values():
         for volume in service.get("volumes", []):
             places[volume["target"]] = tmp_path / f"volume-{volume['source']}"
@@ -216,7 +226,12 @@ def test_compose_turns_simulated_traffic_into_feeds(services, image, tmp_path, c
     client = redis.Redis("127.0.0.1", places["6379"], password=PASSWORDS["redis"])
     closing.callback(client.close)
     wait_for_feeds(places["8000"], client)
-    start("evaluation")
+    start("evaluation", "follower")
+    post = lemmy.post(lemmy.user(), lemmy.community())
+    started["follower"][0].wait_until(
+        lambda: get(places["8000"], f"/posts/{post}/score").is_success
+    )
+    assert any(places["/var/lib/streamrec"].glob("*.sqlite"))
     job = started["evaluation"][0]
     (result,) = job.wait_until(lambda: get(places["8000"], "/evaluations").json())
     assert result["requests"] >= 100
@@ -232,6 +247,7 @@ def test_compose_turns_simulated_traffic_into_feeds(services, image, tmp_path, c
     exported = set(re.findall(r"^\w+", get(worker.places["9100"], "/metrics").text, re.M))
     assert set() != set(re.findall(r"streamrec_\w+", ALERTS.read_text())) <= exported
     assert worker.run(["probe", "9100", "/absent"]).returncode == 1
+    assert started["follower"][0].process.stop() == 0
     ours = ("traffic", "evaluation", "api", "worker")
     assert_clean_stop([each for name in ours for each in started[name]], image)
 

@@ -5,7 +5,8 @@ FROM python:3.11-bookworm AS build
 WORKDIR /src
 COPY README.md constraints.txt pyproject.toml ./
 COPY streamrec streamrec
-RUN python -m venv /opt/streamrec && /opt/streamrec/bin/pip install --no-cache-dir -c constraints.txt .
+RUN python -m venv /opt/streamrec && /opt/streamrec/bin/pip install --no-cache-dir -c constraints.txt '.[postgres]'
+RUN mkdir /empty
 
 FROM python:3.11-slim-bookworm
 COPY --from=build /opt/streamrec /opt/streamrec
@@ -20,6 +21,8 @@ ENV NUMBA_CPU_NAME=generic
 ENV NUMBA_CACHE_DIR=/tmp/numba
 RUN NUMBA_CACHE_DIR=/opt/streamrec/numba python -m streamrec.ranking.warm_up
 RUN chmod -R a+rX /opt/streamrec/numba
+# A new volume takes its owner from this folder.
+COPY --from=build --chown=10001:10001 /empty /var/lib/streamrec
 USER 10001:10001
 WORKDIR /tmp
 ENTRYPOINT ["/opt/streamrec/bin/entrypoint"]
