@@ -21,7 +21,6 @@ from streamrec.streaming.inlet import Inlet, open_inlet
 
 _SHIFT_NOTE = "import-shift-seconds"
 _MOSTLY = 0.9
-_WORTH_TRAINING = 10_000  # events
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -74,10 +73,7 @@ def run(options: Namespace, settings: Settings) -> int:
                 warn(f"{source.file.name}: {age}{advice}")
             if tally.strays > _MOSTLY * tally.actions:
                 warn(_strays(source, tally, next(iter(importer.post_ids))))
-        if accepted >= _WORTH_TRAINING and not settings.kafka:
-            from streamrec.pipeline.jobs import Pipeline
-
-            Pipeline(inlet.store).train()  # there may be no worker, and `feed` stores no model
+        inlet.train_after(accepted)
     return 1 if any(source.rejected for source in sources) else 0
 
 
