@@ -23,7 +23,7 @@ def judge(upvotes, interleaves):
     for rows, each in zip(arms, upvotes, strict=True):
         rows[:, METRICS.index("upvotes")] = each
     setup = Experiment("e", 0, "", (Arm("a", "hot"), Arm("b", "hot")), ((0, 1),), interleaves)
-    return summarise(setup, arms, has_pages=True, now=1)
+    return summarise(setup, arms, list(map(len, arms)), 1, has_pages=True)
 
 
 def daily_reports(random, lift, interleaves, users=USERS):

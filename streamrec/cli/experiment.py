@@ -8,6 +8,7 @@ import msgspec
 
 from streamrec.cli.options import add_actions
 from streamrec.cli.terminal import utc_text
+from streamrec.events.serving import arm_text
 from streamrec.settings import Settings
 
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ def run(options: Namespace, settings: Settings) -> int:
             print(f"{options.name} is deleted.")
         elif action == "stop":
             print(_summary_text(Summary.of(experiments.stop(store, options.name, options.adopt))))
-            print(f"The default strategy is {store.plan.default.strategy}.")
+            print(f"The default strategy is {arm_text(store.plan.default)}.")
         elif action == "widen":
             print(_summary_text(Summary.of(experiments.widen(store, options.name, options.share))))
         else:
@@ -79,7 +80,8 @@ def _summary_text(summary: "Summary") -> str:
         a.name for a in summary.setup
     )
     end = "and running" if summary.stopped_at is None else f"to {utc_text(summary.stopped_at)}"
-    share, start = f"{100 * summary.share:g}% of users", utc_text(summary.started_at)
+    share = f"{100 * summary.share:g}% of users"
+    start = utc_text(summary.started_at) if summary.started_at else "the first event"
     return f"{summary.name}: {arms}, for {share}, from {start} {end}"
 
 
@@ -105,7 +107,7 @@ def report_text(made: "Report") -> str:
     basis = (
         "Actions on posts within an hour of their being shown"
         if made.basis == "shown"
-        else "All that the arms' users did, as not every arm has `shown` events"
+        else "All that the arms' users did, as `shown` events cover too few of them"
     )
     note = f"{basis}, for each user. Margins are 95%, however often you look."
     return "\n\n".join(

@@ -1,6 +1,6 @@
 """What the operator has decided on who is served by what. The latest record of each name counts."""
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 
 
 class Tuning(Struct, frozen=True, omit_defaults=True):
@@ -46,3 +46,13 @@ class Experiment(Struct, tag="experiment", frozen=True, omit_defaults=True):
 Serving = Default | Experiment
 SITE = "site"
 BLEND = Arm("blend", "blend")
+
+
+def arm_text(arm: Arm) -> str:
+    """Its strategy and settings, as an operator writes them.
+
+    >>> arm_text(Arm("calm", "blend", Tuning(chance=0)))
+    'blend:chance=0'
+    """
+    changed = {name: value for name, value in to_builtins(arm.tuning).items() if value != 1}
+    return arm.strategy + "".join(f":{name}={value:g}" for name, value in changed.items())

@@ -14,6 +14,7 @@ from streamrec.feed.options import refuse_unknown
 from streamrec.settings import STRATEGIES, check_choice, check_range
 from streamrec.store import Store
 from streamrec.store.serving import next_timestamp, read_records, set_default, write_records
+from streamrec.store.shards.shard import Shard
 
 _MOST_ARMS, _MOST_EXPERIMENTS, _MOST_TUNING = 10, 100, 10
 
@@ -99,13 +100,11 @@ def start(
             raise InvalidArgument(f"name: {name} is taken: streamrec experiment delete {name}")
     if len(others) >= _MOST_EXPERIMENTS:
         raise InvalidArgument(f"there are {len(others)} experiments: delete one first")
-    timestamp, shares = (
-        next_timestamp(read_records(store).get(name)),
-        ((store.clock.of_site(), share),),
-    )
-    write_records(
-        store, [new := Experiment(name, timestamp, secrets.token_hex(4), arms, shares, interleaves)]
-    )
+    is_blank = all(standing.is_blank for standing in store.shards.each(Shard.look).values())
+    shares = ((0.0 if is_blank else store.clock.of_site(), share),)  # its clock is not known yet
+    timestamp = next_timestamp(read_records(store).get(name))
+    new = Experiment(name, timestamp, secrets.token_hex(4), arms, shares, interleaves)
+    write_records(store, [new])
     return new
 
 

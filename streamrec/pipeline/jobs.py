@@ -111,7 +111,6 @@ class Pipeline:
         options: Options = NO_OPTIONS,
     ) -> tuple[Feed, str | None]:
         """A page of a user's feed, ranked now by their arm or a strategy, and the next cursor."""
-        strategy = strategy or self.store.own_strategy
         page = partial(lists.feed, self.mirror, user_id, limit, strategy, cursor, options)
         return self._ranking(strategy, page)
 
@@ -120,7 +119,6 @@ class Pipeline:
     ) -> list[FeedItem]:
         """The caller's own candidates, ranked now."""
         ids = read_ids("post_ids", post_ids, lists.MOST_CANDIDATES)
-        strategy = strategy or self.store.own_strategy
         return self._ranking(
             strategy, partial(lists.rank, self.mirror, user_id, ids, strategy, options)
         )
@@ -139,7 +137,7 @@ class Pipeline:
                 return result
 
     def _update_groups(self, strategy: str | None, now: float) -> None:
-        for name in [strategy] if strategy else self.store.plan.strategies - {SITE}:
+        for name in [strategy] if strategy else self.store.own_plan.strategies - {SITE}:
             self._groups.update(name, now)
 
     def _sum(self) -> bool:

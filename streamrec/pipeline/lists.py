@@ -47,7 +47,11 @@ def feed(
 
 def _assign(mirror: Mirror, user_id: str, strategy: str | None) -> Assignment:
     """A read that names its strategy is outside any experiment."""
-    return Assignment((Arm(strategy, strategy),)) if strategy else mirror.copy.plan.assign(user_id)
+    return (
+        Assignment((Arm(strategy, strategy),))
+        if strategy
+        else mirror.store.own_plan.assign(user_id)
+    )
 
 
 def rank(
@@ -74,7 +78,7 @@ def rank(
         rows = ranker.site.rows_of(END.join(map(str.encode, known)))
         arm, *others = _assign(mirror, user_id, strategy).arms
         if others or arm.strategy == SITE:
-            arm = mirror.copy.plan.default
+            arm = mirror.store.own_plan.default
         ranked = ranker.order(reader, arm.strategy, rows, now, arm.tuning)
         names = dict(zip(rows.tolist(), known, strict=True))
         items = ranker.items(ranked, [names[row] for row in ranked.rows.tolist()])

@@ -7,7 +7,7 @@ from streamrec.ranking.signals.dislikes import DISLIKED_AUTHOR, DISLIKED_KIND, D
 from streamrec.ranking.signals.track_record import POPULAR_WORDS
 
 _SUSPICION, _STUFFING, _FATIGUE = 6.0, 5.0, 0.3
-_DOWNVOTE_COST = 8.0  # in likes
+_DOWNVOTE_COST = 12.0  # in likes
 
 
 @kernel

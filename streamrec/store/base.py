@@ -57,8 +57,7 @@ class Store:
     ) -> None:
         self.settings, self.reads_only, self._any_format = settings, reads_only, any_format
         self.windows, self.plan = Windows(), Plan()
-        self.own_strategy: str | None = None
-        """The setting, in a process that only looks on. Any other makes it the site's."""
+        self._own_default: Arm | None = None
         self.clock = Clock(self, clock)
         self.keeps_feeds = bool(settings.redis_url or settings.data_dir)
         """Whether events make stored feeds due. No one could read a library's temporary store."""
@@ -84,8 +83,8 @@ class Store:
                 and (settings.kafka or not self.is_fed_by_kafka())
             ):
                 serving.set_default(self, Arm(settings.strategy, settings.strategy))
-            else:
-                self.own_strategy = settings.strategy
+            elif settings.strategy:
+                self._own_default = Arm(settings.strategy, settings.strategy)
         except BaseException:
             self.close()
             raise
@@ -95,6 +94,11 @@ class Store:
         """For an operator's command, which changes neither the windows nor the default strategy."""
         settings = replace(settings, live_days=None, history_days=None, strategy=None)
         return cls(settings, reads_only=not creates)
+
+    @property
+    def own_plan(self) -> Plan:
+        """The site's plan. A process that only looks on has its own setting as the default."""
+        return self.plan._replace(default=self._own_default) if self._own_default else self.plan
 
     def prepare(self) -> None:
         """Check the servers, and create what is missing. Call it again after Redis has failed."""

@@ -1,5 +1,6 @@
 """The operator's decisions: the default strategy, the experiments and the pinned model."""
 
+import logging
 import time
 from collections.abc import Iterable
 from functools import lru_cache
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from streamrec.events.serving import BLEND, Arm, Default, Experiment, Serving
+from streamrec.events.serving import BLEND, Arm, Default, Experiment, Serving, arm_text
 from streamrec.feed.arms import Plan
 from streamrec.store.shards.shard import Shard
 
@@ -18,6 +19,8 @@ PLAN_FIELDS = ("default", "experiment", "pinned")
 """Of `site`."""
 
 _record = msgspec.json.Decoder(Serving).decode
+
+logger = logging.getLogger(__name__)
 
 
 @lru_cache(maxsize=8)
@@ -65,6 +68,10 @@ def set_default(store: "Store", arm: Arm) -> None:
     """Serve everyone who is in no experiment by this."""
     earlier = read_records(store).get("")
     if not isinstance(earlier, Default) or earlier.arm != arm:
+        if isinstance(earlier, Default):
+            logger.warning(
+                "the default strategy was %s, and is now %s", *map(arm_text, (earlier.arm, arm))
+            )
         write_records(store, [Default("", next_timestamp(earlier), arm)])
     store.plan = store.plan._replace(default=arm)
 

@@ -4,6 +4,8 @@ import json
 import random
 import re
 import shlex
+import subprocess
+import sys
 
 import msgspec
 import pytest
@@ -120,6 +122,46 @@ def test_without_shown_events_each_user_counts_with_all_they_did_meanwhile(site)
     assert (made["winner"], made["basis"]) == ("lemmy_hot", "users")
     assert sum(arm["users"] for arm in made["arms"]) == 80 + 9
     assert made["arms"][0]["totals"]["upvotes"] == 0
+
+
+def test_an_arm_in_which_more_new_users_act_wins_whatever_a_stray_page_says(site):
+    start(site)
+    feeds = {f"new{i}": site.recommender.feed(f"new{i}", 1) for i in range(800)}
+    for number, (user, feed) in enumerate(feeds.items()):
+        if number % 10 < (3 if feed.arm == "hot" else 6):
+            site.send(Vote(user, "old0", 1, site.now))
+    strays = {feed.arm: user for user, feed in feeds.items()}.values()
+    site.send(*(Shown(user, ["old1"], site.now, feeds[user].receipt) for user in strays))
+    made = read(site)
+    assert (made["winner"], made["basis"], made["sizes_are_right"]) == ("lemmy_hot", "users", True)
+    assert made["comparisons"][0]["lift"]["low"] < -0.5 < made["comparisons"][0]["lift"]["high"]
+
+
+def test_pages_that_are_shown_after_the_stop_change_nothing(site):
+    start(site, True)
+    site.send(*visits(site))
+    late = visits(site)
+    experiments.stop(site.recommender._store, "trial")
+    made = read(site)
+    site.now += DAY
+    site.send(*(msgspec.structs.replace(event, timestamp=site.now) for event in late))
+    assert read(site) == made
+
+
+def test_a_library_with_its_own_clock_follows_commands_on_its_folder(tmp_path):
+    """In a new process, the folder's lock is its first open file."""
+    script = """if True:
+        import json, subprocess, sys, streamrec as s
+        def run(*words):
+            command = [sys.executable, "-m", "streamrec", "experiment", *words]
+            return subprocess.run(command, capture_output=True, check=True).stdout
+        with s.Recommender(data_dir=".streamrec", clock=lambda: 1e9) as site:
+            run("start", "trial", "--arms", "blend,hot")
+            site.ingest([s.Post("p", "Rye", 1e9)])
+            site.ingest([s.Vote(u, "p", 1, 1e9) for u in range(99) if site.feed(u).arm == "hot"])
+            print(json.loads(run("report", "trial", "--json"))["winner"])
+    """
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path) == b"hot\n"
 
 
 def test_erasure_suspension_deletion_and_time_reach_an_experiment(site):

@@ -85,6 +85,16 @@ def test_the_default_strategy_is_the_stores(site):
     assert ids(published(site)[USERS[0]])[:25] == site.ids(USERS[0], 25, "lemmy_hot")
 
 
+def test_an_onlookers_own_strategy_takes_no_one_out_of_an_experiment(site, command):
+    start(site, "blend,site", 0.6)
+    arms = {site.fcall(user)["arm"]: user for user in USERS}
+    for arm in ("site", None):
+        options = ["--json", "--strategy", "hot", "--redis-url", site.url]
+        page = json.loads(command("feed", arms[arm], *options).stdout)
+        assert (page["arm"], ids(page)) == (arm, [] if arm else site.ids(arms[arm], 25, "hot"))
+    assert site.copy.plan.default.strategy == "blend"
+
+
 def test_an_arms_settings_apply(site):
     start(site, "blend,fresh=blend:fatigue=0")
     for user in USERS[:12]:

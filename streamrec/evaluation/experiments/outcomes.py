@@ -9,6 +9,7 @@ import numpy as np
 
 from streamrec.events.kinds import DAY_SECONDS
 from streamrec.events.serving import Experiment
+from streamrec.events.validation import MAX_SKEW_SECONDS
 from streamrec.feed.arms import enrolment
 from streamrec.feed.receipts import Exposure
 from streamrec.ranking.kernels import Array
@@ -34,15 +35,23 @@ class Outcomes:
         self, experiment: Experiment, users: Iterable[Participant], horizon: float
     ) -> None:
         self._experiment, self._horizon = experiment, horizon
-        self._credited, self._all = ([list[list[int]]() for _ in experiment.arms] for _ in range(2))
+        self._credited, self._known, self._new = (
+            [list[list[int]]() for _ in experiment.arms] for _ in range(3)
+        )
+        self._actors = np.zeros(len(experiment.arms))
         self.models = defaultdict[tuple[int, int], Counter[str]](Counter)
         """The posts shown and the credited actions of each model's version and arm's number."""
+        self.began_at = math.inf
+        """The first time at which anything counted."""
         for user in users:
             self._add(user)
-        self.has_pages = experiment.interleaves or all(self._credited)
+        shown = np.array(list(map(len, self._credited)))
+        self.has_pages = experiment.interleaves or bool(np.all(2 * shown > self._actors))
         """Whether only credited actions count, and only users who were shown a page."""
-        rows = self._credited if self.has_pages else self._all
+        rows = self._credited if self.has_pages else map(list.__add__, self._known, self._new)
         self.arms: list[Array] = [np.array(each, float).reshape(-1, len(METRICS)) for each in rows]
+        self.known = list(map(len, self._credited if self.has_pages else self._known))
+        """Each arm's first so many users count whatever it does. The others do as they acted."""
 
     def _add(self, user: Participant) -> None:
         experiment = self._experiment
@@ -50,17 +59,24 @@ class Outcomes:
         assert entered_at is not None
         own, end = None if experiment.interleaves else number, experiment.stopped_at or math.inf
         actions = [each for each in user.entries if each.value and each.letter != WROTE]
-        if pages := [p for p in user.exposures if p.number == own and p.timestamp > self._horizon]:
-            rows = self._credit(pages, actions)
-            times = [each.first for each in user.entries if pages[0].timestamp <= each.first <= end]
-            rows[number][_VISITS] = _returns(times + [page.timestamp for page in pages])
+        times = [each.first for each in user.entries if entered_at <= each.first <= end]
+        last = end + MAX_SKEW_SECONDS  # a page that was cached keeps its receipt
+        if pages := [
+            p for p in user.exposures if p.number == own and self._horizon < p.timestamp <= last
+        ]:
+            rows, shown_at = self._credit(pages, actions), [page.timestamp for page in pages]
+            rows[number][_VISITS] = _returns([t for t in times if t >= shown_at[0]] + shown_at)
             for arm in range(len(rows)) if own is None else [own]:
                 self._credited[arm].append(rows[arm])
-        if any(entered_at - KNOWN_SECONDS <= each.first <= end for each in user.entries):
-            self._all[number].append(row := [0] * len(METRICS))
+            self.began_at = min(self.began_at, shown_at[0])
+        self.began_at = min([self.began_at, *filter(None, times)])
+        self._actors[number] += bool(times)
+        is_known = any(0 < entered_at - each.first <= KNOWN_SECONDS for each in user.entries)
+        if is_known or times:
+            (self._known if is_known else self._new)[number].append(row := [0] * len(METRICS))
             for action in actions:
                 row[_metric(action)] += entered_at <= action.first <= end
-            row[_VISITS] = _returns([e.first for e in user.entries if entered_at <= e.first <= end])
+            row[_VISITS] = _returns(times)
 
     def _credit(self, pages: list[Exposure], actions: list[Entry]) -> list[list[int]]:
         rows = [[0] * len(METRICS) for _ in self._experiment.arms]

@@ -15,6 +15,7 @@ from streamrec.feed.arms import enrolment
 from streamrec.ranking.kernels import Array
 from streamrec.store import Store
 from streamrec.store.exposures import read_participants
+from streamrec.store.shards.shard import Shard
 
 _SIZES_ALPHA = 0.001
 _MODELS_LISTED = 10
@@ -32,6 +33,7 @@ class Summary(msgspec.Struct):
     share: float
     interleaved: bool
     started_at: float
+    """0 if the store was empty, so that all its events count."""
     stopped_at: float | None
 
     @classmethod
@@ -78,7 +80,7 @@ class Report(Summary, kw_only=True):
 def report(store: Store, experiment: Experiment) -> Report:
     """From all that the store has now."""
     now, began = store.clock.of_site(), experiment.shares[0][0]
-    horizon = now - store.windows.history_seconds
+    horizon = float(store.shards.any(Shard.look).meta.get("horizon", 0))  # what has expired
     users = read_participants(
         store,
         experiment,
@@ -86,35 +88,45 @@ def report(store: Store, experiment: Experiment) -> Report:
         lambda id_: enrolment(experiment, id_)[0] is not None,
     )
     outcomes = Outcomes(experiment, users, horizon)
-    made = summarise(experiment, outcomes.arms, has_pages=outcomes.has_pages, now=now)
+    seconds = now - (began or min(outcomes.began_at, now))
+    made = summarise(
+        experiment, outcomes.arms, outcomes.known, seconds, has_pages=outcomes.has_pages
+    )
     for number, arm in enumerate(made.arms if outcomes.has_pages else ()):
         own = sorted((key for key in outcomes.models if key[1] == number), reverse=True)
         arm.models = {
             str(k[0]): dict(sorted(outcomes.models[k].items())) for k in own[:_MODELS_LISTED]
         }
-    if began < horizon:
+    if 0 < began < horizon:
         made.verdict += " It began before the history window, so its first days no longer count."
     return made
 
 
-def summarise(experiment: Experiment, arms: list[Array], *, has_pages: bool, now: float) -> Report:
-    """From each arm's rows of `METRICS`. Several comparisons share the 5%, by Bonferroni's rule."""
+def summarise(
+    experiment: Experiment, arms: list[Array], known: list[int], seconds: float, *, has_pages: bool
+) -> Report:
+    """From `Outcomes` of so long a time. Several comparisons share the 5%, by Bonferroni's rule."""
     is_paired, names = experiment.interleaves, [arm.name for arm in experiment.arms]
     unknown = {"return_visits"} if is_paired else set() if has_pages else {"posts_shown"}
-    measures = [
-        {"net_likes": net_likes(rows)}
-        | {name: rows[:, i] for i, name in enumerate(METRICS) if name not in unknown}
-        for rows in arms
-    ]
+
+    def by_measure(rows: Array) -> dict[str, Array]:
+        columns = {name: rows[:, i] for i, name in enumerate(METRICS) if name not in unknown}
+        return {"net_likes": net_likes(rows)} | columns
+
+    measures = observed = list(map(by_measure, arms))
+    newcomers = [len(rows) - count for rows, count in zip(arms, known, strict=True)]
+    if not statistics.are_even(newcomers, ALPHA):  # so an arm decides who acts at all
+        measures = list(map(by_measure, statistics.as_if_in_every_arm(arms, known)))
+        is_paired = True
     results = [
         ArmResult(
             name,
-            len(own["net_likes"]),
-            {measure: int(values.sum()) for measure, values in own.items()},
-            {measure: statistics.mean(values) for measure, values in own.items()},
+            len(arms[i]),
+            {measure: int(values.sum()) for measure, values in observed[i].items()},
+            {measure: statistics.mean(values) for measure, values in measures[i].items()},
             {},
         )
-        for name, own in zip(names, measures, strict=True)
+        for i, name in enumerate(names)
     ]
     pairs, comparisons = list(combinations(range(len(arms)), 2)), []
     for i, j in pairs:
@@ -124,20 +136,20 @@ def summarise(experiment: Experiment, arms: list[Array], *, has_pages: bool, now
         }
         lift = statistics.lift(first["net_likes"], second["net_likes"], alpha, is_paired=is_paired)
         comparisons.append(Comparison(names[i], names[j], gaps, lift))
-    if is_paired:
+    if experiment.interleaves:
         gap = statistics.mean(measures[0]["posts_shown"] - measures[1]["posts_shown"], _SIZES_ALPHA)
         is_even = not gap or gap.low <= 0 <= gap.high
     else:
-        is_even = statistics.are_even([each.users for each in results], _SIZES_ALPHA)
+        is_even = statistics.are_even(known, _SIZES_ALPHA)
     basis = "shown" if has_pages else "users"
     made = Report.of(
         experiment, basis=basis, arms=results, comparisons=comparisons, sizes_are_right=is_even
     )
-    made.verdict = _decide(made, now)
+    made.verdict = _decide(made, seconds)
     return made
 
 
-def _decide(made: Report, now: float) -> str:
+def _decide(made: Report, seconds: float) -> str:
     """Set the winner or the days needed, and return the verdict."""
     if not made.sizes_are_right:
         counts = (a.totals["posts_shown"] if made.interleaved else a.users for a in made.arms)
@@ -148,7 +160,8 @@ def _decide(made: Report, now: float) -> str:
         )
     if made.interleaved and not made.arms[0].users:
         return "No verdict yet: interleaving needs `shown` events with their pages' receipts."
-    leader = max(made.arms, key=lambda arm: arm.totals["net_likes"] / max(arm.users, 1)).name
+    means = {arm.name: own.value for arm in made.arms if (own := arm.per_user["net_likes"])}
+    leader = max(means, key=means.__getitem__, default="")
     leads = {}
     for each in made.comparisons:
         if not (gap := each.differences["net_likes"]):
@@ -164,10 +177,12 @@ def _decide(made: Report, now: float) -> str:
         return (
             f"{leader} wins: it is ahead of {rival}{', the closest,' * (len(leads) > 1)} by {by}."
         )
+    if not lead.value:
+        return f"No winner: {leader} and {rival} are level so far."
     state = f"{leader} is ahead of {rival} by {by}, which may be chance"
     if made.stopped_at is not None:
         return f"No winner: {state}."
-    days = max(now - made.started_at, 1) / DAY_SECONDS * (statistics.growth_needed(lead) - 1)
+    days = max(seconds, 1) / DAY_SECONDS * (statistics.growth_needed(lead) - 1)
     if days > _MOST_DAYS:
         return f"No winner yet: {state}. So small a lead would take over a year to confirm."
     made.days_needed = max(math.ceil(days), 1)

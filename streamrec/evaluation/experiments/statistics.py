@@ -79,6 +79,24 @@ def are_even(counts: list[int], alpha: float) -> bool:
     return bool(np.all(np.abs(np.array(counts) - total * share) <= limit))
 
 
+def as_if_in_every_arm(arms: list[Array], known: list[int]) -> list[Array]:
+    """Paired rows for all the users, whose means are right although idle new ones are unknown.
+
+    It is Horvitz and Thompson's estimate, with the `known` first users of each arm centred.
+    """
+    usual = np.concatenate([rows[:count] for rows, count in zip(arms, known, strict=True)])
+    centre = usual.sum(axis=0) / max(len(usual), 1)
+    bases = [
+        np.outer(np.arange(len(rows)) < n, centre) for rows, n in zip(arms, known, strict=True)
+    ]
+    return [
+        np.concatenate(
+            [base + (i == own) * len(arms) * (arms[i] - base) for i, base in enumerate(bases)]
+        )
+        for own in range(len(arms))
+    ]
+
+
 def growth_needed(gap: Interval) -> float:
     """How many times the data would put the interval clear of 0, if the estimate stayed."""
     return 1.2 * (gap.margin / gap.value) ** 2 if gap.value else math.inf  # the boundary widens

@@ -43,7 +43,10 @@ end
 -- Go on through one user's ledger. `oldest` says when it is next worth a look; a little slack keeps
 -- a busy user's from being read all the time.
 local function sweep(user, cursor)
-  if cursor == '0' then call('ZREM', P .. 'oldest', user) end
+  if cursor == '0' then
+    call('ZREM', P .. 'oldest', user)
+    forget_pages(user, horizon)
+  end
   local scan, ids, next_at = call('HSCAN', LEDGER .. user, cursor, 'COUNT', 300), {}, math.huge
   for i = 1, #scan[2], 2 do ids[#ids + 1] = scan[2][i]:sub(2) end
   open_tallies(ids)

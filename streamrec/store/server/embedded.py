@@ -77,7 +77,8 @@ class EmbeddedRedis:
             self._log.unlink(missing_ok=True)
             durable = ["--appendonly", "yes", "--appendfsync", "always"]
             places = ["--dir", str(self._folder), "--logfile", str(self._log)]
-            self._start(durable + places, (lock.fileno(),))
+            with open(fcntl.fcntl(lock, fcntl.F_DUPFD_CLOEXEC, 10)) as held:  # noqa: PTH123
+                self._start(durable + places, (held.fileno(),))  # the shell reuses low numbers
             lock.truncate(0)
             lock.write(str(self._socket))
 

@@ -1,10 +1,13 @@
 -- `shown:<user>` has their latest pages, each as ranking/site/impressions.py reads it. A page of an
 -- experiment is also in `exposed:<id>:<user>`, and its user in `exposed:<id>`.
-local MOST_EXPOSURES, UNKNOWN_SECONDS = 5000, 86400
+local MOST_EXPOSURES, MOST_EXPERIMENTS, UNKNOWN_SECONDS = 5000, 200, 86400
 
 local function expose(user, time, id, exposure)
   local key, horizon = P .. 'exposed:' .. id, now - history_seconds
-  call('ZADD', P .. 'exposures', 'NX', horizon + UNKNOWN_SECONDS, id) -- its record may be on its way
+  if not call('ZSCORE', P .. 'exposures', id) then -- its record may be on its way
+    if call('ZCARD', P .. 'exposures') >= MOST_EXPERIMENTS then return end
+    call('ZADD', P .. 'exposures', horizon + UNKNOWN_SECONDS, id)
+  end
   call('SADD', key, user)
   call('ZADD', key .. ':' .. user, time, exposure)
   call('ZREMRANGEBYSCORE', key .. ':' .. user, '-inf', horizon)
