@@ -42,7 +42,7 @@ def last_refresh(since, now, post_times, aways):
         )
         following = min(eager, last + (max(period, round_seconds) if is_idle else period))
         if following >= min(now, since + DORMANT_SECONDS):
-            return last
+            return float(last)
         last = following
 
 
