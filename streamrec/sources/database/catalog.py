@@ -65,6 +65,18 @@ def read_table(connection: Connection, name: str) -> Table | None:
     return Table(oid, full_name, alias, types, tuple(key), unfit) if is_logged else None
 
 
+def with_partitions(connection: Connection, tables: list[int]) -> list[int]:
+    """The oids of these tables, and of their partitions."""
+    query = "SELECT relid::oid FROM unnest(%s::oid[]) whole, pg_partition_tree(whole)"
+    return [*tables, *(part for (part,) in connection.execute(query, [tables]))]
+
+
+def read_storage(connection: Connection, tables: list[int]) -> list[tuple[str, int | None]]:
+    """Each table's name and file as they are now, whatever the transaction's snapshot."""
+    query = "SELECT t::regclass::text, pg_relation_filenode(t) FROM unnest(%s::oid[]) t"
+    return connection.execute(query, [tables]).fetchall()
+
+
 def describe(connection: Connection, values: list[str], source: str) -> Described:
     """PostgreSQL works it out for a temporary view, which needs no rights and is never kept."""
     with connection.transaction(force_rollback=True):

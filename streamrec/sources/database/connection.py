@@ -38,6 +38,10 @@ class Interrupted(SourceError):
     """The database is down, busy or changing. The same may work later."""
 
 
+class Changed(Exception):
+    """What a run rests on is no longer so, and the next begins at once."""
+
+
 def read_url(url: str) -> dict[str, Any]:
     """The parameters in a URL. libpq's own complaints would quote a part of the password."""
     try:

@@ -9,10 +9,10 @@ from pathlib import Path
 from streamrec.errors import InvalidArgument, SourceError, StreamrecError
 from streamrec.settings import Settings
 from streamrec.sources.database import setup
-from streamrec.sources.database.connection import Connection, connect, database_errors
+from streamrec.sources.database.connection import Changed, Connection, connect, database_errors
 from streamrec.sources.database.memory import open_memory
 from streamrec.sources.database.outlet import Outlet
-from streamrec.sources.database.run import Changed, Job, Run
+from streamrec.sources.database.run import Job, Run
 from streamrec.store.followers import Report, forget_report
 from streamrec.streaming.inlet import open_inlet
 

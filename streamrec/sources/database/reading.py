@@ -4,7 +4,8 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import islice
 
 from streamrec.errors import InvalidArgument
-from streamrec.sources.database.connection import Connection, snapshot
+from streamrec.sources.database.catalog import read_storage, with_partitions
+from streamrec.sources.database.connection import Changed, Connection, snapshot
 from streamrec.sources.database.memory import Memory
 from streamrec.sources.database.news import News, Occasion, Row, values_of
 from streamrec.sources.database.queries import Link, Plan, Query, Values
@@ -24,6 +25,8 @@ class Reader:
         self.news = News(memory)
         self._connection, self._plan, self._memory = connection, plan, memory
         self._history_seconds, self._horizon = history_seconds, 0.0
+        self._tables = with_partitions(connection, list(plan.columns))
+        self._storage = read_storage(connection, self._tables)
 
     def copy(
         self, query: Query, learn_erasures: Callable[[set[str]], None], *, erases_most: bool
@@ -65,6 +68,7 @@ class Reader:
                 self._refresh(
                     query, changes, Occasion.BLIND_CHANGE if is_blind else Occasion.CHANGE
                 )
+            self._check_storage()
 
     def _refresh(self, query: Query, changes: Changes, occasion: Occasion) -> None:
         woken, horizon = set[Values](), self._horizon
@@ -103,12 +107,18 @@ class Reader:
         self._horizon = self._memory.next_version() - self._history_seconds
         return self._horizon
 
+    def _check_storage(self) -> None:
+        """A table that was rewritten after a snapshot looks empty to it, as if all had left."""
+        if read_storage(self._connection, self._tables) != self._storage:
+            raise Changed("a table was rewritten or replaced")
+
     def _read(self, sql: str) -> list[Row]:
         return self._connection.execute(sql, binary=True).fetchall()
 
     def _pages(self, sql: str, size: int) -> Iterator[list[Row]]:
         with self._connection.cursor("copy", binary=True) as cursor:
             cursor.execute(sql)
+            self._check_storage()
             while rows := cursor.fetchmany(size):
                 yield rows
 

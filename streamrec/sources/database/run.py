@@ -18,6 +18,7 @@ from streamrec.events.kinds import DAY_SECONDS, Event
 from streamrec.events.mapping import Mapping
 from streamrec.sources.database import setup
 from streamrec.sources.database.connection import (
+    Changed,
     Connection,
     Interrupted,
     connect,
@@ -38,10 +39,6 @@ SELECT true FROM pg_locks
 WHERE NOT granted AND locktype = 'relation' AND %s = ANY (pg_blocking_pids(pid))"""
 
 logger = logging.getLogger(__name__)
-
-
-class Changed(Exception):
-    """What a run rests on is no longer so, and the next begins at once."""
 
 
 @dataclass

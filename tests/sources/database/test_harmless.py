@@ -3,6 +3,7 @@
 import re
 import threading
 import time
+from contextlib import contextmanager
 
 import psycopg
 import pytest
@@ -176,6 +177,30 @@ def test_a_copy_makes_way_for_a_migration(lemmy, following, monkeypatch):
     migration.join()
     following.once(lemmy.sql.url)
     assert [following.votes(user) for user in (2, 3, 4)] == [{post: 1}] * 3
+
+
+@pytest.mark.parametrize("options", [[], ["--copy-again"]])
+def test_a_table_that_is_rewritten_after_a_snapshot_erases_no_one(
+    lemmy, following, monkeypatch, options
+):
+    """To that snapshot, PostgreSQL shows the table as empty."""
+    user = lemmy.user()
+    lemmy.vote(user, post := lemmy.post(user, lemmy.community()))
+    following.once(lemmy.sql.url)
+    lemmy.update("person", user, bio="Changed")
+    migrations, snapshot = ["ALTER TABLE person ALTER bio TYPE varchar(9)"], reading.snapshot
+
+    @contextmanager
+    def overtaken(*arguments):
+        with snapshot(*arguments):
+            if migrations:
+                lemmy.sql(migrations.pop())
+            yield
+
+    monkeypatch.setattr(reading, "snapshot", overtaken)
+    following.once(lemmy.sql.url, *options)
+    assert not migrations
+    assert (following.export(user)["erased_at"], following.votes(user)) == (None, {post: 1})
 
 
 def test_a_commit_that_is_in_the_log_but_not_yet_visible(lemmy, following):
