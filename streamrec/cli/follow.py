@@ -14,13 +14,13 @@ _VARIABLE = "STREAMREC_POSTGRES_URL"
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("site", metavar="MAPPING", help="lemmy, or a file that maps your tables")
-    parser.add_argument(
+    url = parser.add_argument(
         "url",
-        nargs="?",
-        metavar="POSTGRES_URL",
+        metavar="[POSTGRES_URL]",
         help=f"postgresql://USER@HOST/NAME; also read from {_VARIABLE}, and a password from "
         "PGPASSWORD",
     )
+    url.required = False  # with nargs="?", argparse refuses one after an option, and prints it
     modes = parser.add_mutually_exclusive_group()
     modes.add_argument("--once", action="store_true", help="catch up, then exit")
     modes.add_argument(

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import psycopg
 import pytest
 
+from streamrec.cli import main
 from streamrec.sources.database import reading, run
 from streamrec.store.followers import read_reports
 from streamrec.streaming.inlet import Inlet
@@ -248,3 +249,9 @@ def test_a_wrong_url_is_one_line_without_the_password(postgres, following, url, 
     (line,) = following.once(url, status=2).splitlines()
     assert words in line
     assert PASSWORD not in line + following.once("lemmy", mapping=url, status=2)
+
+
+def test_the_url_may_follow_an_option(capsys):
+    url = f"postgresql://u:{PASSWORD}@127.0.0.1:{free_port()}/site"
+    assert main(["follow", "lemmy", "--once", url]) == 2
+    assert "refused" in capsys.readouterr().err
