@@ -132,13 +132,13 @@ class Memory:
         self._db.executemany(f"REPLACE INTO sent VALUES ({marks})", rows)
 
     def unseen(self, section: str) -> Iterator[list[Subject]]:
-        """The subjects that stood before this copy, and that it has not found."""
+        """The subjects that this copy has not found: those that stood, or in a resending all."""
         query = (
             "SELECT user, item FROM sent WHERE section = ? AND (user, item) > (?, ?) "
-            "AND digest NOT NULL AND copy <> ? ORDER BY user, item LIMIT ?"
+            "AND (digest NOT NULL OR ?) AND copy <> ? ORDER BY user, item LIMIT ?"
         )
-        number, page, copy = SECTIONS[section], [("", "")], self.progress.copy
-        while page := self._db.execute(query, (number, *page[-1], copy, _PAGE)).fetchall():
+        page, limits = [("", "")], (self.progress.resends, self.progress.copy, _PAGE)
+        while page := self._db.execute(query, (SECTIONS[section], *page[-1], *limits)).fetchall():
             yield page
 
     def take_links(

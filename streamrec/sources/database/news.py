@@ -184,7 +184,8 @@ class _Batch:
         """Take back a row, unless it was never sent or has only grown too old."""
         if last and 0 < last.born <= self._horizon:
             return
-        if (last and last.digest is not None) or (self._is_blind and subject[0] not in self.erased):
+        may_stand = last and (last.digest is not None or self.resends)
+        if may_stand or (self._is_blind and subject[0] not in self.erased):
             self.events.append(retraction(self._name, values_of(subject), self.now, self.now))
             self.records.append((*subject, None, self.now, self.now))
 

@@ -167,6 +167,22 @@ def test_without_its_file_it_still_undoes_what_the_slot_holds(lemmy, following):
     assert following.feed("visitor") == {undone, flipped}
 
 
+def test_copying_again_takes_back_what_a_restored_store_still_has(lemmy, following):
+    user, community = lemmy.user(), lemmy.community()
+    kept, purged = (lemmy.post(user, community, name) for name in "ab")
+    lemmy.vote(user, kept)
+    following.once(lemmy.sql.url)
+    backup = {key: following.redis.dump(key) for key in following.redis.scan_iter()}
+    lemmy.vote(user, kept, 0)
+    lemmy.delete("post", id=purged)
+    following.once(lemmy.sql.url)
+    following.redis.flushall()
+    for key, value in backup.items():
+        following.redis.restore(key, 0, value)
+    following.once(lemmy.sql.url, "--copy-again")
+    assert (following.feed("visitor"), following.votes(user)) == ({kept}, {})
+
+
 def test_a_new_store_gets_everything_again(lemmy, following, command):
     post = active_user(lemmy, 5)
     following.once(lemmy.sql.url)
