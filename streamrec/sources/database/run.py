@@ -33,6 +33,7 @@ from streamrec.store.followers import Report
 _LOOK_SECONDS = 1
 _SAVE_SECONDS = 5
 _COMPARE_SECONDS = 15
+_RENEWING = "none yet"
 _END_OF_LOG = "SELECT (pg_current_wal_insert_lsn() - '0/0')::bigint"
 _IS_IN_THE_WAY = """
 SELECT true FROM pg_locks
@@ -107,12 +108,19 @@ class Run:
         source = blake2b(repr(inputs).encode(), digest_size=16).hexdigest()
         destination, slot = self._destination, setup.read_slot(control, self._name)
         end, is_new = one(control, _END_OF_LOG), not progress.source
-        if not is_new and (self._job.copies_again or destination != progress.destination):
+        is_overtaken = (  # a follower with another file has sent what this one does not know
+            slot and slot.position > progress.position and progress.source not in ("", _RENEWING)
+        )
+        is_asked = self._job.copies_again or destination != progress.destination
+        if is_overtaken or (is_asked and not is_new):
             logger.info("sending everything again")
             progress.stale, progress.resends = sections, True
         progress.destination = destination
-        if is_new and slot and slot.is_published and not slot.is_lost:
-            logger.warning("the slot is here, but not the follower's file, so it copies again")
+        if (is_new or is_overtaken) and slot and slot.is_published and not slot.is_lost:
+            logger.warning(
+                "the slot is here, but not the follower's latest file, so it copies again; "
+                "give every run the same --data-dir"
+            )
             progress.stale, progress.blind_until = sections, end
             progress.position = slot.position
         elif not slot or slot.is_lost:
@@ -128,7 +136,7 @@ class Run:
     def _renew(self, source: str) -> int:
         progress = self._progress
         progress.stale, progress.blind_until = list(self._job.mapping), 0
-        progress.source = "none yet"
+        progress.source = _RENEWING
         self._memory.commit()
         logger.info("making the slot %s, which waits for open transactions", self._name)
         progress.position, progress.source = setup.renew_slot(self._control, self._name), source

@@ -167,6 +167,22 @@ def test_without_its_file_it_still_undoes_what_the_slot_holds(lemmy, following):
     assert following.feed("visitor") == {undone, flipped}
 
 
+def test_a_file_that_another_has_overtaken_is_not_trusted(lemmy, following, tmp_path):
+    """As when one store is fed from two working folders."""
+    user, community = lemmy.user(), lemmy.community()
+    kept, removed = lemmy.post(user, community), lemmy.post(user, community, "Spam", removed=True)
+    following.once(lemmy.sql.url)
+    lemmy.update("post", removed, removed=False)
+    purged = lemmy.post(user, community, "Purged")
+    lemmy.vote(voter := lemmy.person(), kept)
+    following.once(lemmy.sql.url, "--data-dir", tmp_path / "other")
+    lemmy.update("post", removed, removed=True)
+    lemmy.delete("post", id=purged)
+    lemmy.vote(voter, kept, 0)
+    following.once(lemmy.sql.url)
+    assert (following.feed("visitor"), following.votes(voter)) == ({kept}, {})
+
+
 def test_copying_again_takes_back_what_a_restored_store_still_has(lemmy, following):
     user, community = lemmy.user(), lemmy.community()
     kept, purged = (lemmy.post(user, community, name) for name in "ab")
