@@ -101,6 +101,8 @@ class Query:
         ids = [f"{value}::text" for value in self.own.values]
         is_unique = len({*self.own.places} if self.own.places else ()) == len(self.table.key)
         distinct, order = ("", "") if is_unique else (f"DISTINCT ON ({subject})", f", {time} DESC")
+        if distinct and self.name == "community":  # of two with one name, one that hides wins
+            order += "".join(f", {flag} DESC" for flag in self._results)
         return (
             f"SELECT {distinct} {', '.join([*ids, time, *self._results])} "
             f"FROM {self._from(self._counts(horizon, subjects))} ORDER BY {subject}{order}"

@@ -199,6 +199,13 @@ def test_copying_again_takes_back_what_a_restored_store_still_has(lemmy, followi
     assert (following.feed("visitor"), following.votes(user)) == ({kept}, {})
 
 
+def test_a_private_community_stays_so_beside_a_public_one_of_its_name(lemmy, following):
+    lemmy.community("twin")
+    lemmy.post(lemmy.person(), lemmy.community("twin", visibility="LocalOnly"))
+    following.once(lemmy.sql.url)
+    assert following.feed("visitor") == set()
+
+
 def test_a_new_store_gets_everything_again(lemmy, following, command):
     post = active_user(lemmy, 5)
     following.once(lemmy.sql.url)
