@@ -41,6 +41,19 @@ def test_the_documented_mapping(create, following, follow):
     assert (following.feed(2), following.votes(3)) == (set(), {})
 
 
+def test_the_documented_mapping_follows_a_private_boards_rename_and_deletion(
+    create, following, follow
+):
+    site = create(TABLES + ROWS + "INSERT INTO memberships (member_id, board_id) VALUES (1, 2)")
+    follow(site)
+    site("UPDATE boards SET slug = 'renamed' WHERE id = 2")
+    follow(site)
+    renamed = following.feed(1)
+    site("DELETE FROM boards WHERE id = 2")
+    follow(site)
+    assert (renamed, following.feed(2)) == ({1, 2}, {1})
+
+
 def test_a_row_that_was_read_before_its_insert_came_can_still_be_deleted(
     create, following, follow, monkeypatch
 ):
