@@ -7,7 +7,7 @@ import pytest
 
 from streamrec.cli.files import read_events
 from streamrec.errors import SourceError
-from streamrec.events.kinds import NO_TIME, Interaction, Vote
+from streamrec.events.kinds import NO_TIME, Interaction, PostDeleted, Vote
 from streamrec.sources.files import survey
 from tests.sources.conftest import parse
 
@@ -102,6 +102,11 @@ def test_a_value_counts_unless_its_row_is_no_vote(read):
         Interaction("u", "c", "click", T),
     ]
     assert read(f"user,post,kind,value,ts\nu,a,comment,1,{T}")[0] == [Vote("u", "a", 1, T)]
+
+
+def test_a_hidden_post_is_deleted_although_it_is_not_removed(read):
+    content = f"id,title,created_at,removed,is_hidden\na,Rye,{T},false,true"
+    assert read(content, topic="posts")[0] == [PostDeleted("a", T)]
 
 
 def test_reddits_export_asks_whose_votes_they_are(read):

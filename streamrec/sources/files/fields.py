@@ -183,6 +183,7 @@ def _is_gone(cells: Fields) -> bool:
         str(cells.get("type")).lower() == "post_deleted"
         or cells.get("removed_by_category") not in NULLS
         or read_flag(cells, "removed")
+        or read_flag(cells, "is_hidden")
         or _was_gone_later(cells)
     )
 
