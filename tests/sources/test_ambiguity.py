@@ -109,6 +109,11 @@ def test_a_hidden_post_is_deleted_although_it_is_not_removed(read):
     assert read(content, topic="posts")[0] == [PostDeleted("a", T)]
 
 
+def test_a_dislike_or_an_undo_beside_a_value_is_no_upvote(read):
+    rows = f"u,a,dislike,1,{T}\nu,b,dislike,0,{T}\nu,c,unvote,1,{T}\nu,d,unvote,-1,{T}\n"
+    assert [vote.value for vote in read(f"user,post,action,value,ts\n{rows}")[0]] == [-1, 0, 0, 0]
+
+
 def test_reddits_export_asks_whose_votes_they_are(read):
     content = "id,permalink,direction\n" + "".join(
         f"{post},https://reddit.example/r/x/comments/{post}/title/,{direction}\n"

@@ -69,10 +69,13 @@ def interaction_fields(cells: Fields, layout: Layout, reading: Reading) -> Field
 
 
 def _kind_decides(cells: Fields, reading: Reading) -> bool:
-    """A value beside the kind counts, unless the kind says that the row is no vote."""
+    """A value beside the kind counts, unless the kind says no vote, an undo, or down beside a 1."""
     if "value" not in cells and "vote_is_upvote" not in cells:
         return True
-    return reading.rules.of_kind(str(cells["kind"])) not in (None, *VOTE_VALUES)
+    kind = reading.rules.of_kind(str(cells["kind"]))
+    if kind == "down":
+        return reading.rules.of_value(str(cells.get("value"))) == "up"
+    return kind not in (None, "up")
 
 
 def _kind(cell: Any, reading: Reading) -> str:
