@@ -114,6 +114,15 @@ def test_a_dislike_or_an_undo_beside_a_value_is_no_upvote(read):
     assert [vote.value for vote in read(f"user,post,action,value,ts\n{rows}")[0]] == [-1, 0, 0, 0]
 
 
+@pytest.mark.parametrize(
+    "cell", ["[12.0, 13.0]", "[12 13]", "[np.int64(12), np.int64(13)]", "('12', '13')"]
+)
+def test_a_list_of_ids_as_pandas_writes_it_loses_none(read, cell):
+    content = f'user_id,muted_authors\nu,"{cell}"\nv,set()\nw,()'
+    events, _ = read(content, topic="preferences")
+    assert [event.muted_authors for event in events] == [["12", "13"], [], []]
+
+
 def test_reddits_export_asks_whose_votes_they_are(read):
     content = "id,permalink,direction\n" + "".join(
         f"{post},https://reddit.example/r/x/comments/{post}/title/,{direction}\n"

@@ -25,6 +25,9 @@ _GUARDED_ID = re.compile(r'="([^"]+)"')  # a formula that keeps a spreadsheet fr
 _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
 _FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
 _ITEM = re.compile(r"""["]([^"]*)"|'([^']*)'|([^,;|\s][^,;|\n]*)""")
+_NUMPY_ITEM = re.compile(r"np\.\w{1,9}\(([^()]*)\)")
+_NUMPY_ARRAY = re.compile(r"\[[\d\s]+\]")
+_TUPLE = re.compile(r"""\(((?:["'\d][^,]*+,.*)?)\)|set\(\)""")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,10 +107,20 @@ def read_list(cell: Any) -> list[Any]:
         try:
             cell = msgspec.json.decode(cell, type=list[Any])
         except (msgspec.DecodeError, RecursionError, UnicodeError):
-            found = _ITEM.findall(cell[1:-1] if cell[0] + cell[-1] in ("[]", "{}") else cell)
-            cell = ["".join(parts).strip() for parts in found]
+            cell = ["".join(parts).strip() for parts in _ITEM.findall(_bare_items(cell))]
     items = cell if type(cell) is list else [cell]
+    items = [str(item) if type(item) is float else item for item in items]
     return [item for item in items if type(item) in (str, int) and item not in BLANKS]
+
+
+def _bare_items(text: str) -> str:
+    """Without what Python, NumPy or PostgreSQL write around a list and its items."""
+    text = _NUMPY_ITEM.sub(r"\1", text)
+    if _NUMPY_ARRAY.fullmatch(text):
+        return ",".join(text[1:-1].split())
+    if inner := _TUPLE.fullmatch(text):
+        return inner[1] or ""
+    return text[1:-1] if text[:1] + text[-1:] in ("[]", "{}") else text
 
 
 def read_flag(cells: Fields, name: str) -> bool:
