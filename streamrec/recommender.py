@@ -17,6 +17,7 @@ from streamrec.settings import Settings, check_limit
 from streamrec.store import Store
 from streamrec.store.lookups import HotItem, read_hot
 from streamrec.store.people import export
+from streamrec.store.rejections import Rejected
 
 
 class _Outcome(NamedTuple):
@@ -54,8 +55,9 @@ class Recommender:
     def ingest(self, events: Iterable[Event | dict[str, Any]]) -> IngestResult:
         """Apply the valid events, in any order and any number of times, and explain the others."""
         store, ignored = self._store, Ignored()
-        valid, rejected = validate(events, store.clock.for_validating(), ignored)
-        ingest(store, [*valid, ignored] if ignored.names else valid, rejected=len(rejected))
+        valid, rejected = validate(events, now := store.clock.for_validating(), ignored)
+        refused = [Rejected(each, "library", now) for each in rejected]
+        ingest(store, [*valid, ignored] if ignored.names else valid, rejected=refused)
         counts = count_outcomes(store, valid)
         result = IngestResult(counts.accepted, rejected, counts.too_old)
         result.erased, result.ignored_fields = counts.erased, list(ignored.names)

@@ -15,7 +15,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: Redis is down or not whole, or workers have stopped. Run streamrec status.
+          summary: Kafka, Redis, the workers or a follower has a problem. Run streamrec status.
 
       - alert: StreamrecFeedsStuck
         expr: >-
@@ -35,6 +35,13 @@ groups:
         annotations:
           summary: The backlog in Kafka is not shrinking. Add workers, or check Redis's CPU.
 
+      - alert: StreamrecFollowerBehind
+        expr: max by (namespace, follower) (streamrec_follower_lag_seconds) > 300
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A follower is over 5 minutes behind its database, or still copying it.
+
       - alert: StreamrecFeedsSlow
         expr: >-
           histogram_quantile(0.99,
@@ -51,7 +58,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: Over 1% of events are refused. The dead-letters topic has the reasons.
+          summary: Over 1% of events are refused. Run streamrec status for the causes.
 
       - alert: StreamrecVotesLackPosts
         expr: max by (namespace) (streamrec_pending_votes) > 1000000

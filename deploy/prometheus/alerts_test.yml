@@ -34,6 +34,7 @@ tests:
       - {series: 'streamrec_rejections_total{pod="a"}', values: 0+90x40}
       - {series: 'streamrec_pending_votes{pod="a"}', values: 2000000x40}
       - {series: 'streamrec_model_refused{pod="a"}', values: 1x40}
+      - {series: 'streamrec_follower_lag_seconds{pod="a",follower="lemmy"}', values: 900x40}
       - {series: 'streamrec_beaten_by_simple_feeds{pod="a"}', values: 2x40}
       - {series: 'streamrec_vote_to_feed_seconds_bucket{pod="a",le="10.0"}', values: 0+580x40}
       - {series: 'streamrec_vote_to_feed_seconds_bucket{pod="a",le="60.0"}', values: 0+600x40}
@@ -45,6 +46,7 @@ tests:
           - {labels: '{alertname="StreamrecUnhealthy"}', value: 1}
           - {labels: '{alertname="StreamrecFeedsStuck"}', value: 1}
           - {labels: '{alertname="StreamrecFallingBehind"}', value: 1}
+          - {labels: '{alertname="StreamrecFollowerBehind"}', value: 1}
           - {labels: '{alertname="StreamrecFeedsSlow"}', value: 1}
           - {labels: '{alertname="StreamrecRejectingEvents"}', value: 1}
           - {labels: '{alertname="StreamrecVotesLackPosts"}', value: 1}

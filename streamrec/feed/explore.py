@@ -15,11 +15,11 @@ _POSTS_PER_TERM = 300
 
 
 class ClusterView(NamedTuple):
-    """A cluster's number, its count of public live posts, and the best of them."""
+    """A cluster's number, and the ids and wordings of its public live posts, best first."""
 
     number: int
-    size: int
-    post_ids: list[str]
+    post_ids: Array
+    wordings: Array
 
 
 def similar_posts(ranker: Ranker, post_id: str, limit: int, now: float) -> dict[str, float]:
@@ -46,7 +46,7 @@ def similar_posts(ranker: Ranker, post_id: str, limit: int, now: float) -> dict[
     return similar
 
 
-def cluster_views(ranker: Ranker, posts_each: int, now: float) -> list[ClusterView]:
+def cluster_views(ranker: Ranker, now: float) -> list[ClusterView]:
     """The clusters that have public live posts, largest first."""
     site = ranker.site
     rows = ranker.public(ranker.blend.shortlist(now).rows, now)
@@ -56,10 +56,10 @@ def cluster_views(ranker: Ranker, posts_each: int, now: float) -> list[ClusterVi
     for number, start, size in zip(
         *np.unique(numbers[order], return_index=True, return_counts=True), strict=True
     ):
-        best = rows[order[start : start + min(size, posts_each)]]
+        own = rows[order[start : start + size]]
         if number >= 0:
-            views.append(ClusterView(int(number), int(size), site.ids[best].tolist()))
-    return sorted(views, key=lambda view: -view.size)
+            views.append(ClusterView(int(number), site.ids[own], site.wordings[own]))
+    return sorted(views, key=lambda view: -len(view.post_ids))
 
 
 def top_words(titles: list[str], count: int) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 from streamrec.events.serving import Tuning
 from streamrec.feed.crowding import gather_varied
 from streamrec.feed.explain import Words, settle
+from streamrec.feed.lifts import Lift, lifts
 from streamrec.feed.variety import Favourite, adjusted, arrange, favourites, lift
 from streamrec.ranking.kernels import Array
 from streamrec.ranking.reasons import CODES, NO_ACTION, Reason
@@ -99,6 +100,13 @@ class Ranker:
         scores = adjusted(request, rows, scorer.score(request, rows))
         return self._explained(scorer, rows, scores, np.argsort(-scores, kind="stable"), len(rows))
 
+    def why(
+        self, reader: Reader, strategy: str, row: int, now: float, tuning: Tuning
+    ) -> list[Lift]:
+        """What sets a post apart from the reader's best ones."""
+        rivals = self.rank(reader, strategy, _RIVALS, now, tuning).rows
+        return lifts(self._request, self._scorer(strategy), row, rivals) if len(rivals) else []
+
     def ids(self, ranked: Ranked) -> list[str]:
         """The ids of a feed's posts."""
         ids: list[str] = self.site.ids[ranked.rows].tolist()
@@ -117,9 +125,13 @@ class Ranker:
 
     def public(self, rows: Array, now: float) -> Array:
         """Those of these posts that are live and that anyone may see."""
+        return self.visible(Reader(), rows, now, only_live=True)
+
+    def visible(self, reader: Reader, rows: Array, now: float, *, only_live: bool) -> Array:
+        """Those of these posts that a reader may see."""
         request = self._request
-        request.begin(Reader(), float(now))
-        request.open_slate()
+        request.begin(reader, float(now))
+        request.open_slate(only_live=only_live)
         request.consider(rows, len(rows))
         return request.candidates().copy()
 

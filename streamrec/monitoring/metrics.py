@@ -17,6 +17,7 @@ _COUNTS = (
     "interactions_applied",
     "posts_applied",
     "rejected",
+    "too_old",
     "feeds_published",
     "pending_dropped",
 )
@@ -46,7 +47,7 @@ class _SiteCollector(Collector):
         return status, {n: (max if n in COMMON_COUNTS else sum)(rises[n]) for n in _COUNTS}
 
     def collect(self) -> Iterator[Metric]:
-        healthy = "streamrec_healthy", "1 if Redis is whole, a worker runs and none has stalled"
+        healthy = "streamrec_healthy", "1 if the status has no problem"
         try:
             status, totals = self._read()
         except StoreError:
@@ -60,6 +61,7 @@ class _SiteCollector(Collector):
         yield events
         for name, meaning, count in (
             ("rejections", "Events refused", "rejected"),
+            ("too_old", "Valid events from before the history window", "too_old"),
             ("feeds", "Feeds published", "feeds_published"),
             ("pending_dropped", "Votes that gave way at max_pending_votes", "pending_dropped"),
         ):
@@ -81,6 +83,13 @@ class _SiteCollector(Collector):
         for model, age in status.model_age_seconds.items():
             ages.add_metric([model], age)
         yield ages
+        for unit in ("seconds", "bytes"):
+            name, meaning = f"streamrec_follower_lag_{unit}", "How far it is behind its database"
+            lags = GaugeMetricFamily(name, meaning, labels=["follower"])
+            for follower in status.followers:
+                if follower.state in ("copying", "following"):
+                    lags.add_metric([follower.name], getattr(follower, f"lag_{unit}"))
+            yield lags
         if delays := [d for worker in status.workers if (d := worker.vote_to_feed_p99_seconds)]:
             meaning = "The slowest worker's recent 99th percentile"
             yield GaugeMetricFamily("streamrec_vote_to_feed_p99_seconds", meaning, max(delays))

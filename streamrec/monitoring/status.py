@@ -3,22 +3,30 @@
 import time
 from collections import defaultdict
 from contextlib import suppress
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import msgspec
 
 from streamrec.errors import StoreUnavailable
-from streamrec.monitoring.models import Models, beaten_by, read_models
+from streamrec.monitoring import evaluations
+from streamrec.monitoring.beats import SILENT_SECONDS, renew
+from streamrec.monitoring.log import LogView, lag_of, read_views
+from streamrec.monitoring.models import Models, read_models
 from streamrec.monitoring.placement import Move, plan_moves, primary_of
 from streamrec.store.base import Store
+from streamrec.store.evaluations import read_evaluations
+from streamrec.store.followers import Report, read_reports
 from streamrec.store.models import MODELS
+from streamrec.store.rejections import Cause, read_rejections
 from streamrec.store.scripts import IGNORED_SECONDS
 from streamrec.store.server.connection import redis_errors
 from streamrec.store.serving import read_plan
 from streamrec.store.shards.shard import Shard, Standing
 from streamrec.store.standings import read_suspects
 
-_SILENT_SECONDS = 15
+_UPGRADING = "the store is being upgraded, and takes no events until a worker has finished"
+_NO_WORKER = "no worker is running"
 
 
 class Heartbeat(msgspec.Struct):
@@ -42,6 +50,8 @@ class _Counts(msgspec.Struct, kw_only=True):
     interactions_applied: int = 0
     posts_applied: int = 0
     rejected: int = 0
+    too_old: int = 0
+    """Valid events from before the history window, which change nothing."""
     feeds_published: int = 0
     live_posts: int = 0
     pending_votes: int = 0
@@ -67,7 +77,7 @@ OWN_COUNTS = (
     "pending_dropped",
     "due_feeds",
 )
-COMMON_COUNTS = ("posts_applied", "rejected", "live_posts")
+COMMON_COUNTS = ("posts_applied", "rejected", "too_old", "live_posts")
 """The site's figure is the sum of the shards' own counts, and the highest of their common ones."""
 
 
@@ -81,11 +91,23 @@ class Ring(msgspec.Struct):
     """The first thousand."""
 
 
+class Follower(Report):
+    """What a follower of a database last said of itself."""
+
+
 class Status(_Counts, kw_only=True):
     """Counts are since the store was created. The site is healthy if there are no problems."""
 
     problems: list[str]
+    failing: list[str] = []
+    """Which of `Kafka`, `Redis`, `workers` and `followers` have those problems."""
     lag: int = 0
+    is_lag_known: bool = True
+    """False while no process that runs has seen Kafka."""
+    rejections: list[Cause] = []
+    followers: list[Follower] = []
+    verdicts: list[evaluations.Verdict] = []
+    """Of the latest evaluations."""
     model_age_seconds: dict[str, float] = {}
     strategy: str = "blend"
     """The site's default."""
@@ -106,6 +128,7 @@ class Status(_Counts, kw_only=True):
 
 class _Reading(NamedTuple):
     standing: Standing
+    rejections: list[Cause]
     live: int
     due: int
     ignored: dict[bytes, bytes]
@@ -113,15 +136,8 @@ class _Reading(NamedTuple):
 
 
 def beat(store: Store, heartbeat: Heartbeat) -> None:
-    """Record a worker's heartbeat, and drop those of workers that have gone silent."""
-
-    def write(redis: Any, key: str) -> None:
-        redis.hset(key, heartbeat.name, msgspec.json.encode(heartbeat))
-        for name, other in redis.hgetall(key).items():
-            if msgspec.json.decode(other)["at"] < heartbeat.at - 4 * _SILENT_SECONDS:
-                redis.hdel(key, name)
-
-    store.shards.on_key("workers", write)
+    """Record a worker's heartbeat."""
+    renew(store, "workers", heartbeat.name, heartbeat)
 
 
 def sign_off(store: Store, name: str) -> None:
@@ -129,37 +145,47 @@ def sign_off(store: Store, name: str) -> None:
     store.shards.on_key("workers", lambda redis, key: redis.hdel(key, name))
 
 
-def read_status(store: Store, *, needs_worker: bool = True) -> Status:
+def read_status(
+    store: Store, *, needs_worker: bool = True, own_view: LogView | None = None
+) -> Status:
     """The counts leave out a shard that is down. It fails only if all of them are."""
-    now, outcomes = time.time(), store.shards.attempt(_read)
+    now, outcomes = time.time(), store.shards.attempt(partial(_read, store.clock.unshared()))
     readings = [outcome for outcome in outcomes.values() if isinstance(outcome, _Reading)]
     shards = [_describe(shard, outcome) for shard, outcome in outcomes.items()]
     if not readings:
         raise StoreUnavailable(shards[0].problem)
     beats = [msgspec.json.decode(b, type=Heartbeat) for reading in readings for b in reading.beats]
-    latest = {w.name: w for w in sorted(beats, key=lambda w: w.at) if w.at > now - _SILENT_SECONDS}
+    latest = {w.name: w for w in sorted(beats, key=lambda w: w.at) if w.at > now - SILENT_SECONDS}
     workers, metas = [latest[name] for name in sorted(latest)], [r.standing.meta for r in readings]
-    problems = [f"{w.name}: {task} has stalled" for w in workers for task in w.stalled]
-    problems += [f"{worker.name}: {problem}" for worker in workers for problem in worker.problems]
-    if "migration" in metas[0]:
-        problems.append(
-            "the store is being upgraded, and takes no events until a worker has finished"
-        )
-    problems += [shard.problem for shard in shards if shard.problem]
-    if needs_worker and not workers:
-        problems.append("no worker is running")
+    views, followers = [*read_views(store), *filter(None, [own_view])], read_reports(store)
+    lag = lag_of(views, [reading.standing for reading in readings])
+    if lag is None and workers:
+        lag = max(workers, key=lambda worker: worker.at).lag
+    problems = {
+        "Kafka": [view.problem for view in views if view.problem][-1:],
+        "Redis": [_UPGRADING] * ("migration" in metas[0])
+        + [s.problem for s in shards if s.problem],
+        "workers": _problems_of(workers) if workers or not needs_worker else [_NO_WORKER],
+        "followers": [trouble for each in followers if (trouble := each.trouble(now))],
+    }
+    results = read_evaluations(store, evaluations.SEARCHED)
     plan = read_plan(store)
     trained = {name: max(float(meta.get(f"{name}_at", 0)) for meta in metas) for name in MODELS}
     return Status(
-        problems=problems,
+        problems=[problem for own in problems.values() for problem in own],
+        failing=[part for part, own in problems.items() if own],
         **{name: sum(getattr(shard, name) for shard in shards) for name in OWN_COUNTS},
         **{name: max(getattr(shard, name) for shard in shards) for name in COMMON_COUNTS},
-        lag=max(workers, key=lambda worker: worker.at).lag if workers else 0,
+        lag=lag or 0,
+        is_lag_known=lag is not None or "kafka" not in metas[0],
+        rejections=max(readings, key=lambda reading: reading.standing.count("rejected")).rejections,
+        followers=[Follower(**msgspec.structs.asdict(report)) for report in followers],
+        verdicts=evaluations.verdicts(results),
         model_age_seconds={name: round(now - at, 1) for name, at in trained.items() if at},
         strategy=plan.default.strategy,
         experiment=plan.experiment.name if plan.experiment else None,
         models=read_models(store),
-        beaten_by=beaten_by(store, plan.default.strategy),
+        beaten_by=evaluations.beaten_by(results, plan.default.strategy),
         workers=workers,
         ignored_fields={
             name.decode(): note.split()[0].decode()
@@ -173,6 +199,11 @@ def read_status(store: Store, *, needs_worker: bool = True) -> Status:
     )
 
 
+def _problems_of(workers: list[Heartbeat]) -> list[str]:
+    stalls = [f"{worker.name}: {task} has stalled" for worker in workers for task in worker.stalled]
+    return stalls + [f"{w.name}: {problem}" for w in workers for problem in w.problems]
+
+
 def _rings(store: Store) -> list[Ring]:
     members = defaultdict[str, list[str]](list)
     for user_id, ring in sorted(read_suspects(store).items()):
@@ -181,12 +212,11 @@ def _rings(store: Store) -> list[Ring]:
     return sorted(rings, key=lambda ring: -ring.size)[:100]
 
 
-def _read(shard: Shard) -> _Reading:
+def _read(now: float, shard: Shard) -> _Reading:
     with shard.using() as redis:
         reads = redis.pipeline(transaction=False).zcard(shard.key("live")).zcard(shard.key("due"))
-        return _Reading(
-            shard.look(), *reads.hgetall(shard.key("ignored")).hvals(shard.key("workers")).execute()
-        )
+        reads.hgetall(shard.key("ignored")).hvals(shard.key("workers"))
+        return _Reading(shard.look(), read_rejections(shard, now), *reads.execute())
 
 
 def _describe(shard: Shard, reading: _Reading | StoreUnavailable) -> ShardStatus:
@@ -203,6 +233,7 @@ def _describe(shard: Shard, reading: _Reading | StoreUnavailable) -> ShardStatus
         interactions_applied=count("interactions"),
         posts_applied=count("posts"),
         rejected=count("rejected"),
+        too_old=count("too_old"),
         feeds_published=count("feeds"),
         live_posts=reading.live,
         pending_votes=count("pending_votes"),

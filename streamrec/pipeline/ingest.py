@@ -16,6 +16,7 @@ from streamrec.events.validation import Ignored
 from streamrec.pipeline.expire import make_room, tidy
 from streamrec.store import Store
 from streamrec.store.effects import Call, Input, calls, share_out
+from streamrec.store.rejections import Rejected, tallies
 from streamrec.store.shards.shard import Shard
 
 Offsets = Mapping[str, tuple[int, int]]
@@ -48,15 +49,20 @@ class _Job(NamedTuple):
 
 
 def ingest(
-    store: Store, events: Sequence[Input], *, rejected: int = 0, sent_at: float | None = None
+    store: Store,
+    events: Sequence[Input],
+    *,
+    rejected: Sequence[Rejected] = (),
+    sent_at: float | None = None,
 ) -> None:
     """Apply valid events that came by no log.
 
     If a shard is unavailable, the others still take their part.
     """
     now = store.clock.for_writing()
-    current = _current(store, events, now)
-    jobs = _jobs(store, current, Call(sent_at=sent_at or now, rejected=rejected), now)
+    terms = Call(sent_at=sent_at or now)
+    jobs = _jobs(store, events, rejected, terms, now)
+    is_for_all = rejected or terms.too_old
 
     def apply(shard: Shard) -> None:
         try:
@@ -68,7 +74,7 @@ def ingest(
 
     try:
         store.shards.every(
-            apply, [s for s in jobs if jobs[s].has_events or rejected] or list(jobs)[:1]
+            apply, [s for s in jobs if jobs[s].has_events or is_for_all] or list(jobs)[:1]
         )
     finally:
         store.totals.settle()
@@ -79,7 +85,7 @@ def ingest_from_log(
     events: Sequence[Input],
     place: Place,
     *,
-    rejected: int = 0,
+    rejected: Sequence[Rejected] = (),
     sent_at: float | None = None,
     await_turn: Callable[[], object] = lambda: None,
 ) -> Refusals:
@@ -90,8 +96,8 @@ def ingest_from_log(
     """
     now = store.clock.for_writing()
     offsets = [(partition, *ends) for partition, ends in place.offsets.items()]
-    terms = Call(sent_at=sent_at or now, rejected=rejected, topic=place.topic, offsets=offsets)
-    jobs = _jobs(store, _current(store, events, now), terms, now, await_turn)
+    terms = Call(sent_at=sent_at or now, topic=place.topic, offsets=offsets)
+    jobs = _jobs(store, events, rejected, terms, now, await_turn)
     outcomes = store.shards.attempt(lambda shard: jobs[shard].run(), place.shards)
     return {shard: error for shard, error in outcomes.items() if error}
 
@@ -109,23 +115,23 @@ def note_ignored(store: Store, ignored: Ignored) -> None:
     )
 
 
-def _current(store: Store, events: Sequence[Input], now: float) -> list[Input]:
-    horizon = now - store.windows.history_seconds
-    return [event for event in events if not is_too_old(event, horizon)]
-
-
 def _jobs(
     store: Store,
     events: Sequence[Input],
+    rejected: Sequence[Rejected],
     terms: Call,
     now: float,
     await_turn: Callable[[], object] = lambda: None,
 ) -> dict[Shard, _Job]:
+    """It completes the terms."""
+    horizon = now - store.windows.history_seconds
+    current = [event for event in events if not is_too_old(event, horizon)]
+    terms.too_old, terms.rejected = len(events) - len(current), tallies(rejected, store.hashed, now)
     hashed, live_seconds, jobs = store.hashed, store.windows.live_seconds, {}
     terms.batch, terms.secret = secrets.token_hex(8), hashed.secret[:8]
     terms.keeps_feeds = store.keeps_feeds
     for shard, share in zip(
-        store.shards, share_out(events, hashed, len(store.shards)), strict=True
+        store.shards, share_out(current, hashed, len(store.shards)), strict=True
     ):
         parts = calls(share, hashed, live_seconds, None if terms.offsets else now)
         run = partial(_apply, shard, parts, terms, now, await_turn, tidies=bool(share.effects))
@@ -148,6 +154,8 @@ def _apply(
         call = msgspec.structs.replace(
             terms, effects=part.effects, votes=part.votes, number=number, is_last=is_last
         )
+        if not is_last:
+            call.rejected = []
         return _is_untidy(shard.run("apply", now, call, votes))
 
     # Two calls at a time, so that Redis finds the next one waiting.

@@ -123,6 +123,13 @@ class Pipeline:
             strategy, partial(lists.rank, self.mirror, user_id, ids, strategy, options)
         )
 
+    def why(self, user_id: str, post_id: str, strategy: str | None, options: Options) -> lists.Why:
+        """What sets a post apart in a user's feed, now."""
+        strategy = strategy or self.store.own_strategy
+        return self._ranking(
+            strategy, partial(lists.why, self.mirror, user_id, post_id, strategy, options)
+        )
+
     def close(self) -> None:
         """Stop listening for reads. The store stays open."""
         self.reads.close()

@@ -7,6 +7,7 @@ from streamrec.events.serving import SITE, Arm
 from streamrec.feed.arms import Assignment
 from streamrec.feed.describe import describe_preferences, short_hash
 from streamrec.feed.eligibility import ADULT
+from streamrec.feed.lifts import Lift
 from streamrec.feed.options import NO_OPTIONS, Options
 from streamrec.feed.paging import next_cursor, shown_links
 from streamrec.feed.ranker import FeedItem
@@ -54,6 +55,11 @@ def _assign(mirror: Mirror, user_id: str, strategy: str | None) -> Assignment:
     )
 
 
+def _sole_arm(mirror: Mirror, user_id: str, strategy: str | None) -> Arm:
+    arm, *others = _assign(mirror, user_id, strategy).arms
+    return mirror.store.own_plan.default if others or arm.strategy == SITE else arm
+
+
 def rank(
     mirror: Mirror,
     user_id: str,
@@ -76,14 +82,36 @@ def rank(
         ]
         mirror.borrow(known, now)
         rows = ranker.site.rows_of(END.join(map(str.encode, known)))
-        arm, *others = _assign(mirror, user_id, strategy).arms
-        if others or arm.strategy == SITE:
-            arm = mirror.store.own_plan.default
+        arm = _sole_arm(mirror, user_id, strategy)
         ranked = ranker.order(reader, arm.strategy, rows, now, arm.tuning)
         names = dict(zip(rows.tolist(), known, strict=True))
         items = ranker.items(ranked, [names[row] for row in ranked.rows.tolist()])
     last = items[-1].score - 1 if items else 0.0
     return items + [FeedItem(id_, last, "", UNKNOWN) for id_ in ids if id_ not in records]
+
+
+class Why(msgspec.Struct):
+    """A post's lead over the mean of a feed's best 100, in parts. One that is shut out has none."""
+
+    strategy: str
+    is_eligible: bool
+    lifts: list[Lift]
+
+
+def why(
+    mirror: Mirror, user_id: str, post_id: str, strategy: str | None, options: Options, now: float
+) -> Why:
+    """By the arm that `rank` goes by."""
+    is_eligible = any(
+        item.reason_code != UNKNOWN
+        for item in rank(mirror, user_id, [post_id], strategy, options, now)
+    )
+    with mirror.serving(now, user_id) as (ranker, reader):
+        arm = _sole_arm(mirror, user_id, strategy)
+        if not (is_eligible and (row := int(ranker.site.rows_of(post_id.encode())[0]))):
+            return Why(arm.strategy, False, [])
+        reader = _under(options, reader, mirror)
+        return Why(arm.strategy, True, ranker.why(reader, arm.strategy, row, now, arm.tuning))
 
 
 def hot(

@@ -35,6 +35,12 @@ def new_scratch() -> Array:
     return np.empty((4, max(_SIGNALS, HIDDEN, REASONS)), np.float32)
 
 
+def lifts_of(signals: Array, scratch: Array) -> Array:
+    """Each reason's lift of one post, in logits, over the rivals that `attribute` had last."""
+    means, slopes = scratch[:2, :_SIGNALS]
+    return np.bincount(_REASON_OF, slopes * (signals - means), REASONS)
+
+
 @inner_kernel
 def _likest_title(tables: Tables, taste: Taste, post: Any, weight: float) -> int:
     """Of the latest likes that have each of a title's keywords, the most similar, if any is."""

@@ -78,7 +78,8 @@ class Call(msgspec.Struct):
     sent_at: float = 0.0
     topic: str = ""
     offsets: list[tuple[str, int, int]] = []
-    rejected: int = 0
+    rejected: list[list[Any]] = []
+    too_old: int = 0
     keeps_feeds: bool = True
 
 

@@ -37,6 +37,9 @@ _STALE_SECONDS = 30
 IGNORED_SECONDS = DAY_SECONDS
 """For so long `status` names a field that events had and streamrec does not know."""
 
+EXAMPLES_EACH = 3
+"""So many rejected events are kept for each cause."""
+
 
 def _schema(kind: Any) -> str:
     """A type as a Lua table, by which the read function checks what it is given."""
@@ -78,6 +81,7 @@ _SHARED = {
     "never": json.dumps(eligibility.NEVER),
     "name_length": records.NAME_LENGTH,
     "ignored_seconds": IGNORED_SECONDS,
+    "examples_each": EXAMPLES_EACH,
     "most_muted_bytes": MOST_MUTED_BYTES,
     "options": _schema(Options),
     "letters": "{" + ", ".join(map(json.dumps, _LETTERS)) + "}",

@@ -14,6 +14,7 @@ from streamrec.events.facts import FACTS, LASTING_KINDS, Erasure, Fact, Kept, de
 from streamrec.events.validation import Ignored, Rejection, RowReader, decode_message
 from streamrec.pipeline.ingest import Place, Refusals
 from streamrec.store.effects import Input
+from streamrec.store.rejections import Rejected
 
 _MOST_KEPT_BYTES = 100_000
 _TOMBSTONE = (
@@ -120,6 +121,12 @@ def read_facts(messages: Sequence[Message]) -> Iterator[tuple[str, Fact]]:
                 yield message.key.decode(), decode_fact(message.value)
             except (msgspec.DecodeError, UnicodeError):
                 logger.warning("the record at offset %d of the facts is not one", message.offset)
+
+
+def sourced(topic: str, message: Message, rejection: Rejection) -> Rejected:
+    """A rejection with its place in the log, for the store's counts and examples."""
+    source = f"{topic}, partition {message.partition}, offset {message.offset}"
+    return Rejected(rejection, source, message.timestamp / 1_000)
 
 
 def dead_letter(topic: str, message: Message, rejection: Rejection) -> bytes:

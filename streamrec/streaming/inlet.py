@@ -39,17 +39,17 @@ class Inlet:
             settings |= {"live_days": live_days, "history_days": history_days}
         return self._closing.enter_context(Producer(**settings))
 
-    def write(self, events: list[Event], rejected: int = 0, ignored: Ignored | None = None) -> None:
-        """Return once all the events are safe. The store counts those that were `rejected`.
+    def write(self, events: list[Event], ignored: Ignored | None = None) -> None:
+        """Return once all the events are safe.
 
-        It also learns of the fields that were `ignored`, which a producer's events no longer have.
+        The store learns of the fields that were `ignored`, which a producer's events have lost.
         """
         if self._settings.kafka:
             self.producer.write(events)
             if ignored and ignored.names and self._store:
                 note_ignored(self._store, ignored)
             return
-        ingest(self.store, [*events, ignored] if ignored else events, rejected=rejected)
+        ingest(self.store, [*events, ignored] if ignored else events)
         while not self._store and expire(self.store):  # there may be no worker to do it
             pass
 

@@ -3,8 +3,6 @@
 import asyncio
 import logging
 import math
-import os
-import socket
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +16,7 @@ from prometheus_client import CollectorRegistry
 from streamrec.errors import StoreError
 from streamrec.events.facts import READ_TOPICS
 from streamrec.events.mapped_rows import row_reader
+from streamrec.monitoring.beats import own_name
 from streamrec.monitoring.health import STALL_SECONDS, Health
 from streamrec.monitoring.status import beat, sign_off
 from streamrec.pipeline.ingest import Refusals, ingest, ingest_from_log
@@ -25,10 +24,11 @@ from streamrec.pipeline.jobs import Pipeline
 from streamrec.pipeline.refresh import refresh
 from streamrec.pipeline.warm_up import warm_up
 from streamrec.streaming.app import App
-from streamrec.streaming.batches import Batch, dead_letter, decode
+from streamrec.streaming.batches import Batch, dead_letter, decode, sourced
 from streamrec.streaming.broker.compaction import roll_idle_partitions
 from streamrec.streaming.producer import Record, publish
 from streamrec.streaming.source import KafkaSource, open_source
+from streamrec.streaming.watch import keep_watching
 
 Result = TypeVar("Result")
 
@@ -48,7 +48,7 @@ class Worker:
     """Decoding, Redis and NumPy run in threads, so that the loop keeps heartbeats on time."""
 
     def __init__(self, pipeline: Pipeline, registry: CollectorRegistry) -> None:
-        self.health = Health(f"{socket.gethostname()}-{os.getpid()}", registry)
+        self.health = Health(own_name(), registry)
         self.is_behind = False
         """Set this while submitting a backlog, and feeds and training give way to it."""
         self._pipeline, self._store = pipeline, pipeline.store
@@ -100,6 +100,7 @@ class Worker:
         if source := self._source:
             health.expect("consuming")
             app.add_timer("measuring lag", source.measure, 1, STALL_SECONDS)
+            app.add_task(partial(keep_watching, self._store))
             app.add_task(partial(source.run, self.submit, partial(health.expect, "consuming")))
             if len(self._store.shards) > 1:
                 app.add_task(partial(source.catch_up, self.submit))
@@ -145,12 +146,13 @@ class Worker:
                 "%s: %d rejected, the first: %s", topic, len(rejected), rejected[0][1].reason
             )
             self._publish("dead-letters", [(None, dead_letter(topic, *each)) for each in rejected])
+        refused = [sourced(topic, *each) for each in rejected]
         sent_at = min([time.time(), *(message.timestamp / 1_000 for message in batch.messages[:1])])
         batch.messages = ()  # they take several times the room of their events
         await_turn = previous.wait if previous else lambda: None
         if not (place and self._source):
             await_turn()
-            ingest(store, events, rejected=len(rejected), sent_at=sent_at)
+            ingest(store, events, rejected=refused, sent_at=sent_at)
             return {}
         if batch.topic in ("users", "posts") or self._read_row:  # a table may be on any topic
             ends = place.offsets.items() if batch.topic == "users" else ()
@@ -159,7 +161,7 @@ class Worker:
         if batch.topic == "votes" and not place.shards:
             self._pipeline.lateness_seconds = (time.time() - sent_at) * self._is_behind()
         return ingest_from_log(
-            store, events, place, rejected=len(rejected), sent_at=sent_at, await_turn=await_turn
+            store, events, place, rejected=refused, sent_at=sent_at, await_turn=await_turn
         )
 
     async def _nudge(self, count: int = 1) -> None:

@@ -15,8 +15,9 @@ from fastapi.staticfiles import StaticFiles
 
 from streamrec.errors import InvalidArgument, StreamrecError
 from streamrec.web.backend import Backend
+from streamrec.web.clusters import cluster_routes
 from streamrec.web.feeds import feed_routes
-from streamrec.web.guard import Guard, is_loopback
+from streamrec.web.guard import Guard, check_token, is_loopback
 from streamrec.web.operations import operation_routes
 from streamrec.web.posts import post_routes
 from streamrec.web.requests import refuse_unknown_parameters
@@ -29,7 +30,7 @@ _STATIC = Path(__file__).with_name("static")
 def create_app(backend: Backend, token: str | None) -> FastAPI:
     """FastAPI's own documentation pages are off, as they load scripts from the internet."""
     app = FastAPI(title="streamrec", version=version("streamrec"), docs_url=None, redoc_url=None)
-    for routes in (feed_routes, user_routes, post_routes, operation_routes):
+    for routes in (feed_routes, user_routes, post_routes, cluster_routes, operation_routes):
         app.include_router(routes(backend), dependencies=[Depends(refuse_unknown_parameters)])
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.add_middleware(Guard, token=token)
@@ -55,6 +56,7 @@ def create_app(backend: Backend, token: str | None) -> FastAPI:
 
 def listen(host: str, port: int, token: str | None) -> socket.socket:
     """Bind before anything slow, so that a wrong address fails at once."""
+    check_token(token or "")
     if not token and not is_loopback(host):
         raise InvalidArgument(
             f"host: {host!r} is not loopback, and feeds are private. Set STREAMREC_TOKEN, which "
@@ -83,7 +85,7 @@ async def serve(backend: Backend, listener: socket.socket, token: str | None) ->
     server = _Server(config)
     serving = asyncio.create_task(server.serve([listener]))
     try:
-        await backend.follow()
+        await asyncio.gather(backend.follow(), backend.watch())
     finally:
         server.should_exit = True
         await serving

@@ -13,6 +13,7 @@ from streamrec.pipeline.warm_up import warm_up
 from streamrec.store import Store
 from streamrec.store.reads import note_reads
 from streamrec.streaming.inlet import Inlet
+from streamrec.streaming.watch import keep_watching
 
 _FOLLOWING, _PATIENCE_SECONDS = "following the store", 120
 
@@ -42,6 +43,11 @@ class Backend:
         while True:
             await self.health.attempt(_FOLLOWING, step, _PATIENCE_SECONDS)
             await asyncio.sleep(0.05)
+
+    async def watch(self) -> None:
+        """Keep an eye on any Kafka, so that its lag shows while no worker runs."""
+        if self.store.settings.kafka:
+            await keep_watching(self.store)
 
     def _catch_up(self) -> None:
         mirror, settings, now = (

@@ -8,6 +8,8 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from streamrec.errors import InvalidArgument
+
 _OPEN_PATHS = ("/", "/health", "/health/live")
 _HEADERS = [
     (
@@ -29,12 +31,21 @@ def is_loopback(host: str) -> bool:
         return False
 
 
+def check_token(token: str) -> None:
+    """Refuse one that no caller could send. Any other goes in the header as UTF-8."""
+    if token != token.strip() or any(letter < " " or letter == "\x7f" for letter in token):
+        raise InvalidArgument(
+            "token: it has a control character, or a space or line break at an end, which a "
+            "header cannot carry. Check STREAMREC_TOKEN."
+        )
+
+
 class Guard:
-    """ASGI middleware. The page's own files and the health checks are open: they hold no data."""
+    """ASGI middleware. The page's files and the health checks are open, and get `is_trusted`."""
 
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self._app = app
-        self._authorization = f"Bearer {token}".encode() if token else None
+        self._authorization = f"Bearer {token}".encode(errors="surrogateescape") if token else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
@@ -43,11 +54,11 @@ class Guard:
             await send(message)
 
         refusal = self._refusal(scope) if scope["type"] == "http" else None
-        await (refusal or self._app)(scope, receive, send_guarded)
+        path = scope.get("path", "")
+        app = self._app if path in _OPEN_PATHS or path.startswith("/static/") else refusal
+        await (app or self._app)({**scope, "is_trusted": not refusal}, receive, send_guarded)
 
     def _refusal(self, scope: Scope) -> JSONResponse | None:
-        if scope["path"] in _OPEN_PATHS or scope["path"].startswith("/static/"):
-            return None
         headers = Headers(scope=scope)
         if self._authorization:
             given = headers.get("authorization", "").encode("latin-1")

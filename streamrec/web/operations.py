@@ -2,20 +2,23 @@
 
 import threading
 import time
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from streamrec.errors import StoreError
 from streamrec.evaluation.experiments.report import Report, Summary, report
-from streamrec.monitoring.status import read_status
+from streamrec.monitoring.evaluations import is_stale
+from streamrec.monitoring.status import Status, read_status
 from streamrec.pipeline.experiments import read_experiments
 from streamrec.store.evaluations import read_evaluations
 from streamrec.web.backend import Backend
 from streamrec.web.requests import Limit
 from streamrec.web.schemas import Overview, Problem, answers, reply
+
+_MOST_SEARCHED = 1_000
 
 
 def operation_routes(backend: Backend) -> APIRouter:
@@ -23,29 +26,38 @@ def operation_routes(backend: Backend) -> APIRouter:
     router, store = APIRouter(), backend.store
     reporting, reports = threading.Lock(), dict[float, tuple[float, Report]]()
 
-    def verdict(is_well: bool) -> Response:
-        return reply(
-            Problem("ok" if is_well else "unhealthy: see /status"), 200 if is_well else 503
-        )
+    def own_problems() -> list[str]:
+        return [f"this API process: {task} has stalled" for task in backend.health.stalled()]
+
+    def whole_status() -> Status:
+        status = read_status(store)
+        if problems := own_problems():
+            status.problems, status.failing = status.problems + problems, [*status.failing, "API"]
+        return status
+
+    def verdict(problems: list[str]) -> Response:
+        detail = f"unhealthy: {'; '.join(problems)}" if problems else "ok"
+        return reply(Problem(detail), 503 if problems else 200)
 
     @router.get("/status", responses=answers(Overview))
     def status() -> Response:
-        """Counts, lag, workers and problems."""
-        fields = msgspec.structs.asdict(read_status(store))
+        """Counts, lag, rejections, workers and problems."""
+        fields = msgspec.structs.asdict(whole_status())
         return reply(Overview(**fields, now=store.clock.for_reading(), notice=backend.notice))
 
     @router.get("/health", responses=answers(Problem))
-    def health() -> Response:
-        """The site's health. It fails if no worker runs, one has stalled or Redis is not whole."""
+    def health(request: Request) -> Response:
+        """The status's problems. A caller without the token learns only which parts have them."""
         try:
-            return verdict(not read_status(store).problems and not backend.health.stalled())
-        except StoreError:
-            return verdict(False)
+            status = whole_status()
+        except StoreError as error:
+            status = Status(problems=[str(error)], failing=["Redis"])
+        return verdict(status.problems if request.scope["is_trusted"] else status.failing)
 
     @router.get("/health/live", responses=answers(Problem))
     def liveness() -> Response:
         """This process's health. It fails if its copy of the store has stopped following."""
-        return verdict(not backend.health.stalled())
+        return verdict(own_problems())
 
     @router.get("/metrics", response_class=Response)
     def metrics() -> Response:
@@ -53,9 +65,11 @@ def operation_routes(backend: Backend) -> APIRouter:
         return Response(generate_latest(backend.registry), media_type=CONTENT_TYPE_LATEST)
 
     @router.get("/evaluations", responses=answers(list[dict[str, Any]]))
-    def evaluations(limit: Limit = 25) -> Response:
-        """The evaluation job's latest results, newest first."""
-        return reply(read_evaluations(store, limit))
+    def evaluations(limit: Limit = 25, protocol: Literal["", "replay", "paper"] = "") -> Response:
+        """The evaluation job's latest results, or those of one protocol, newest first."""
+        results = read_evaluations(store, _MOST_SEARCHED if protocol else limit)
+        chosen = [each for each in results if protocol in ("", each.get("protocol"))][:limit]
+        return reply([each | {"is_stale": is_stale(each)} for each in chosen])
 
     @router.get("/experiments", responses=answers(list[Summary]))
     def experiments() -> Response:

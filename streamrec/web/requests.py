@@ -10,12 +10,14 @@ from streamrec.errors import InvalidArgument
 from streamrec.events.validation import MAX_MESSAGE_BYTES
 from streamrec.feed.options import refuse_unknown
 from streamrec.feed.paging import CURSOR_PATTERN
-from streamrec.settings import MAX_FEED_DEPTH
+from streamrec.settings import MAX_FEED_DEPTH, STRATEGIES
 
 Id = Annotated[str, Path(min_length=1, max_length=256)]
 Limit = Annotated[int, Query(ge=1, le=MAX_FEED_DEPTH)]
 Cursor = Annotated[str, Query(json_schema_extra={"pattern": CURSOR_PATTERN})]
 Community = Annotated[str, Query(max_length=256)]
+Viewer = Annotated[str, Query(max_length=256, description="Show what this user may see")]
+Strategy = Annotated[str, Query(json_schema_extra={"enum": list(STRATEGIES)}, default_factory=str)]
 
 
 class _AnyId(PathConvertor):
@@ -30,7 +32,7 @@ async def refuse_unknown_parameters(request: Request) -> None:
     known = tuple(parameter.alias for parameter in request.scope["route"].dependant.query_params)
     refuse_unknown(request.query_params, known, "parameter")
     for name in request.query_params:
-        if name != "exclude" and len(request.query_params.getlist(name)) > 1:
+        if name not in ("exclude", "post_id") and len(request.query_params.getlist(name)) > 1:
             raise InvalidArgument(f"{name}: give it once")
 
 

@@ -9,8 +9,10 @@ from streamrec.evaluation.experiments.report import Report, Summary
 from streamrec.events.kinds import Event, Id, Preferences
 from streamrec.feed.options import Options
 from streamrec.monitoring.status import Status
-from streamrec.pipeline.lists import MOST_CANDIDATES
+from streamrec.pipeline.lists import MOST_CANDIDATES, Why
 from streamrec.pipeline.pages import FeedPage, Page, PageItem
+from streamrec.pipeline.profiles import Profile
+from streamrec.store.votes import Cast
 
 
 class Problem(msgspec.Struct):
@@ -58,6 +60,8 @@ class Cluster(msgspec.Struct):
     size: int
     words: list[str]
     examples: list[PageItem]
+    matches: int
+    """The posts that have the word, of which the examples are. With no word, all."""
 
 
 UserPreferences: Any = msgspec.defstruct(
@@ -88,6 +92,9 @@ _BODIES = [
     Summary,
     Events,
     Candidates,
+    Profile,
+    Cast,
+    Why,
 ]
 _REFERENCE = "#/components/schemas/{name}"
 

@@ -1,14 +1,17 @@
-"""Endpoints about users and what they send: preferences, export and events."""
+"""Endpoints about users and what they send: their profile, preferences, export and events."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 
 from streamrec.errors import InvalidEvent
 from streamrec.events.validation import Ignored, decode_message
+from streamrec.pipeline.profiles import Profile, read_profile
 from streamrec.pipeline.receipts import count_outcomes
 from streamrec.store import people
+from streamrec.store.rejections import Rejected, note_rejections
+from streamrec.store.votes import Cast, read_votes
 from streamrec.web.backend import Backend
 from streamrec.web.requests import Body, Id, Limit
 from streamrec.web.schemas import Events, Receipt, Refusal, UserPreferences, answers, content, reply
@@ -23,6 +26,18 @@ def user_routes(backend: Backend) -> APIRouter:
         """A user's preferences. To change one, send all of them in a `preferences` event."""
         record = people.read_preferences(store, user_id)
         return reply(msgspec.convert(record, UserPreferences, from_attributes=True))
+
+    @router.get("/users/{user_id:id}/profile", responses=answers(Profile))
+    def profile(user_id: Id, limit: Limit = 25) -> Response:
+        """Whether a user is known, their latest actions and their tastes."""
+        return reply(read_profile(store, user_id, limit))
+
+    @router.get("/users/{user_id:id}/votes", responses=answers(list[Cast]))
+    def votes(
+        user_id: Id, post_id: Annotated[list[str], Query(max_length=100, description="Repeat it")]
+    ) -> Response:
+        """A user's votes on these posts."""
+        return reply(read_votes(store, user_id, post_id))
 
     @router.get("/users/{user_id:id}/export", responses=answers(dict[str, Any]))
     def export(user_id: Id) -> Response:
@@ -41,11 +56,12 @@ def user_routes(backend: Backend) -> APIRouter:
     )
     def events(body: Body) -> Response:
         """Send one event or an array, each with its `type`. The answer comes once they are safe."""
-        ignored = Ignored()
-        valid, rejected = decode_message(body, None, store.clock.for_validating(), ignored)
+        ignored, now = Ignored(), store.clock.for_validating()
+        valid, rejected = decode_message(body, None, now, ignored)
+        note_rejections(store, [Rejected(each, "HTTP", now) for each in rejected])
         if rejected and not valid:
             raise InvalidEvent("; ".join(f"event {r.position}: {r.reason}" for r in rejected))
-        backend.inlet.write(valid, len(rejected), ignored)
+        backend.inlet.write(valid, ignored)
         accepted, too_old, erased = count_outcomes(store, valid)
         refusals = [Refusal(rejection.position, rejection.reason) for rejection in rejected]
         return reply(Receipt(accepted, too_old, refusals, erased, list(ignored.names)))

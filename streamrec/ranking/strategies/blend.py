@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamrec.ranking.causes import attribute, new_scratch
+from streamrec.ranking.causes import attribute, lifts_of, new_scratch
 from streamrec.ranking.chance import Chances
 from streamrec.ranking.kernels import Array, kernel, wide
 from streamrec.ranking.penalties import charge_distaste, charge_gaming
@@ -77,6 +77,12 @@ class Blend(Strategy):
             self._scratch, causes,
         )  # fmt: skip
         return causes
+
+    def lifts(self, request: Request, rows: Array) -> Array:
+        """Each reason's lift, in points, of the last of the rows just scored over the others."""
+        places = np.arange(len(rows))
+        self.explain(request, rows, places[-1:], places[:-1])
+        return lifts_of(self._signals[-1], self._scratch) / LOGITS_PER_POINT
 
     def _fair_logits(
         self, rows: Array, signals: Array, tastes: Array, hidden: Array | None = None

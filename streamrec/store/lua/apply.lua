@@ -42,7 +42,10 @@ if #posted > 0 then
 end
 if input.is_last then
   call_on(reached, 'HSET', P .. 'offsets')
-  if input.rejected > 0 and not has_overlap then call('HINCRBY', META, 'rejected', input.rejected) end
+  if not has_overlap then
+    APPLY.rejected(input.rejected)
+    if input.too_old > 0 then call('HINCRBY', META, 'too_old', input.too_old) end
+  end
 end
 commit()
 return call('EXISTS', P .. 'erasing', P .. 'disowning', P .. 'reshelving', P .. 'recounting') > 0 and 'untidy' or 'applied'
