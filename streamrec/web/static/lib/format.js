@@ -5,6 +5,7 @@ const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignific
 
 export const number = (value) => plain.format(value);
 export const compact = (value) => short.format(value);
+export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 
 export function duration(seconds) {
   const size = Math.abs(seconds);

@@ -4,9 +4,12 @@ import { askForToken, storedToken } from "./token.js";
 
 const TIMEOUT_MS = 20_000;
 
+/** A header holds bytes, and the server compares them with its token in UTF-8. */
+const asBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text));
+
 async function request(url, options = {}) {
   const token = storedToken();
-  const headers = { ...options.headers, ...(token && { Authorization: `Bearer ${token}` }) };
+  const headers = { ...options.headers, ...(token && { Authorization: `Bearer ${asBytes(token)}` }) };
   const signal = AbortSignal.timeout(TIMEOUT_MS);
   const response = await fetch(url, { ...options, headers, signal }).catch(() => {
     throw new Error("The server is not answering.");
@@ -20,9 +23,10 @@ async function request(url, options = {}) {
   throw new Error(body?.detail ?? `The server's answer (${response.status}) could not be read.`);
 }
 
-/** The path comes in segments, because an id may hold any character. */
+/** The path comes in segments, because an id may hold any character. A list repeats its name. */
 export function get(segments, query = {}) {
-  return request(`/${segments.map(encodeURIComponent).join("/")}?${new URLSearchParams(query)}`);
+  const pairs = Object.entries(query).flatMap(([name, all]) => [all].flat().map((one) => [name, one]));
+  return request(`/${segments.map(encodeURIComponent).join("/")}?${new URLSearchParams(pairs)}`);
 }
 
 export function send(event) {

@@ -1,15 +1,15 @@
 // The title clusters, with their top words and best posts.
 
-import { get } from "./api.js";
-import { isShowingDetails, titleButton } from "./details.js";
-import { byId, html, say, setText, tint } from "./dom.js";
-import { number } from "./format.js";
-import { keyedList } from "./list.js";
-import { poll } from "./poll.js";
+import { isShowingDetails, titleButton } from "../feeds/details.js";
+import { get } from "../lib/api.js";
+import { byId, html, say, setText, tint } from "../lib/dom.js";
+import { count, number } from "../lib/format.js";
+import { keyedList } from "../lib/list.js";
+import { poll } from "../lib/poll.js";
 
 const FEW = 6;
 const [filter, toggle, message] = ["cluster-filter", "all-clusters", "clusters-message"].map(byId);
-let [clusters, showsAll] = [[], false];
+let [clusters, word, showsAll] = [[], "", false];
 
 function exampleRow(post) {
   const { node, update } = titleButton(post);
@@ -25,7 +25,7 @@ function clusterCard() {
   function update(cluster) {
     setText(heading, cluster.words.slice(0, 3).join(" · ") || `Cluster ${cluster.cluster}`);
     setText(rest, cluster.words.slice(3).join(" · "));
-    setText(size, `${number(cluster.size)} ${cluster.size === 1 ? "post" : "posts"}`);
+    setText(size, (word ? `${number(cluster.matches)} of ` : "") + count(cluster.size, "post"));
     tint(node, cluster.examples[0]?.community ?? "");
     showExamples(cluster.examples);
   }
@@ -36,27 +36,25 @@ function clusterCard() {
 const showClusters = keyedList(byId("clusters"), ({ cluster }) => cluster, clusterCard);
 
 function draw() {
-  const wanted = filter.value.trim().toLowerCase();
-  const found = clusters.filter(({ words }) => words.join(" ").includes(wanted));
-  const emptiness = clusters.length
-    ? "No cluster has that among its top words."
+  const emptiness = word
+    ? "No public live post in a cluster has that word in its title."
     : "No clusters yet. They appear once a worker has trained on enough titles.";
-  showClusters(showsAll ? found : found.slice(0, FEW));
-  say(message, !found.length && emptiness);
-  toggle.hidden = found.length <= FEW;
-  setText(toggle, showsAll ? "Show the largest only" : `Show all ${number(found.length)}`);
+  showClusters(showsAll ? clusters : clusters.slice(0, FEW));
+  say(message, !clusters.length && emptiness);
+  toggle.hidden = clusters.length <= FEW;
+  setText(toggle, showsAll ? "Show the largest only" : `Show all ${number(clusters.length)}`);
 }
 
 async function refresh() {
-  clusters = await get(["clusters"]);
+  const wanted = filter.value.trim();
+  [clusters, word] = [await get(["clusters"], { word: wanted }), wanted];
   if (!isShowingDetails()) draw();
 }
 
 export function startClusters() {
-  filter.oninput = draw;
+  filter.oninput = poll(refresh, 15, (error) => say(message, error));
   toggle.onclick = () => {
     showsAll = !showsAll;
     draw();
   };
-  poll(refresh, 15, (error) => say(message, error));
 }

@@ -1,11 +1,11 @@
 // The site's health, its totals, and plots of the last few minutes.
 
-import { get } from "./api.js";
-import { setClock } from "./clock.js";
-import { byId, html, say, setFigures, setText } from "./dom.js";
-import { duration, number } from "./format.js";
-import { keyedList } from "./list.js";
-import { linePlot } from "./plot.js";
+import { get } from "../lib/api.js";
+import { setClock } from "../lib/clock.js";
+import { byId, html, say, setFigures, setText } from "../lib/dom.js";
+import { number } from "../lib/format.js";
+import { keyedList } from "../lib/list.js";
+import { linePlot } from "../lib/plot.js";
 
 const WINDOW_SECONDS = 180;
 const COUNTERS = { votes: "votes_applied", posts: "posts_applied", feeds: "feeds_published" };
@@ -36,16 +36,17 @@ function showHealth(verdict, problems) {
 }
 
 function showTotals(status) {
-  const ages = Object.entries(status.model_age_seconds);
   setFigures(byId("totals"), {
     "Live posts": number(status.live_posts),
     Votes: number(status.votes_applied),
+    Interactions: number(status.interactions_applied),
     "Feeds published": number(status.feeds_published),
-    Rejected: number(status.rejected),
+    Lag: status.is_lag_known ? number(status.lag) : "unknown",
     Workers: number(status.workers.length),
-    ...Object.fromEntries(ages.map(([model, age]) => [`Age of ${model}`, duration(age)])),
   });
 }
+
+export const latestStatus = () => samples.at(-1);
 
 export async function refreshStatus() {
   const status = await get(["status"]);
@@ -53,7 +54,7 @@ export async function refreshStatus() {
   setClock(status.now);
   samples = [...samples.filter(isRecent), status];
   say(byId("notice"), status.notice);
-  showHealth(status.problems.length ? "Unhealthy" : "Healthy", status.problems);
+  showHealth(status.failing.length ? `Unhealthy: ${status.failing.join(", ")}` : "Healthy", status.problems);
   showTotals(status);
   plotThroughput(Object.entries(COUNTERS).map(([name, key]) => ({ name, points: rates(key) })));
   plotLag([{ name: "messages", points: levels("lag") }]);

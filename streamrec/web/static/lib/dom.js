@@ -35,12 +35,33 @@ export function setFigures(list, figures) {
   list.replaceChildren(...Object.entries(figures).map(pair));
 }
 
+/** Wrap a function that draws, so that it leaves the page alone while its input is the same. */
+export function whenChanged(draw) {
+  let drawn = "";
+  return (input) => {
+    if (drawn !== (drawn = JSON.stringify(input))) draw(input);
+  };
+}
+
+/** Each row begins with its heading. A table with no rows is hidden. */
+export function setTable(table, columns, rows) {
+  const head = columns.map((text) => (text ? html("th", { scope: "col" }, text) : html("td")));
+  const row = ([name, ...cells]) =>
+    html("tr", {}, html("th", { scope: "row" }, name), ...cells.map((text) => html("td", {}, text)));
+  const body = html("tbody", {}, html("tr", {}, ...head), ...rows.map(row));
+  table.hidden = !rows.length;
+  if (table.tBodies[0]?.isEqualNode(body)) return;
+  table.tBodies[0]?.remove();
+  table.append(body);
+}
+
 /** Replace a select's or a datalist's options, unless they are the same. */
-export function setOptions(list, values) {
+export function setOptions(list, values, label = (value) => value) {
   const same = (value, i) => list.options[i].value === value;
   if (list.options.length === values.length && values.every(same)) return;
   const chosen = list.value;
-  list.replaceChildren(...values.map((value) => new Option(value, value, false, value === chosen)));
+  const option = (value) => new Option(label(value), value, false, value === chosen);
+  list.replaceChildren(...values.map(option));
 }
 
 const GOLDEN_ANGLE = 137.5;

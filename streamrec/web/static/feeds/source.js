@@ -1,8 +1,8 @@
 // The line under a title: the community, the link and the age.
 
-import { now } from "./clock.js";
-import { html, setText, tint } from "./dom.js";
-import { relative } from "./format.js";
+import { now } from "../lib/clock.js";
+import { html, setText, tint } from "../lib/dom.js";
+import { relative } from "../lib/format.js";
 
 function webAddress(url) {
   const address = URL.canParse(url ?? "") ? new URL(url) : null;

@@ -1,0 +1,72 @@
+// Votes and "show less", and taking them back.
+
+import { get, send } from "../lib/api.js";
+import { stamp } from "../lib/clock.js";
+import { act } from "./acting.js";
+
+const VERBS = { 1: "Upvoted", 0: "Took back the vote on", "-1": "Downvoted" };
+const NO_VOTE = { value: 0, timestamp: 0 };
+const sent = new Map();
+const keyOf = (user, id) => `streamrec-vote:${JSON.stringify([user, id])}`;
+const named = (post) => `“${post.title ?? post.post_id}”`;
+
+/** A user's votes by post. Behind Kafka the store may lack this page's last, so the newer counts. */
+export async function readVotes(user, ids) {
+  const stored = user && ids.length ? await get(["users", user, "votes"], { post_id: ids }) : [];
+  const latest = (id) => {
+    const theirs = stored.find((vote) => vote.post_id === id) ?? NO_VOTE;
+    const ours = sent.get(keyOf(user, id));
+    return ours?.timestamp > theirs.timestamp ? ours : theirs;
+  };
+  return new Map(ids.map((id) => [id, latest(id)]));
+}
+
+/** `choose` gets the present vote. The tab keeps one that is replaced, for an undo after a reload. */
+async function cast(user, post, choose, { isUndo = false } = {}) {
+  const [id, key] = [post.post_id, keyOf(user, post.post_id)];
+  const present = (await readVotes(user, [id])).get(id);
+  const vote = { value: choose(present), timestamp: stamp(present.timestamp) };
+  await send({ type: "vote", user_id: user, post_id: id, ...vote });
+  sent.set(key, vote);
+  if (isUndo || !present.value) sessionStorage.removeItem(key);
+  else sessionStorage.setItem(key, JSON.stringify({ replaced: present.value, at: vote.timestamp }));
+  return { value: vote.value, undo: () => cast(user, post, () => present.value, { isUndo: true }) };
+}
+
+/** The same vote a second time takes it back. */
+export function vote(post, pressed) {
+  act("The vote", async (user) => {
+    const { value, undo } = await cast(user, post, (old) => (old.value === pressed ? 0 : pressed));
+    return { text: `${VERBS[value]} ${named(post)}`, undo };
+  });
+}
+
+/** Back to the vote that this tab replaced, or else to none. */
+export function undoVote(post) {
+  act("The undo", async (user) => {
+    const kept = JSON.parse(sessionStorage.getItem(keyOf(user, post.post_id)));
+    const earlier = ({ timestamp }) => (kept?.at === timestamp ? kept.replaced : 0);
+    const { value, undo } = await cast(user, post, earlier, { isUndo: true });
+    return { text: `${value ? "Restored the earlier vote on" : VERBS[0]} ${named(post)}`, undo };
+  });
+}
+
+function interact(user, { post_id, timestamp }, kind, undone) {
+  const event = { type: "interaction", user_id: user, post_id, kind, undone };
+  return send({ ...event, timestamp: stamp(timestamp) });
+}
+
+export function showLess(post) {
+  act("Show less", async (user) => {
+    await interact(user, post, "less", false);
+    return { text: `Showing less like ${named(post)}`, undo: () => interact(user, post, "less", true) };
+  });
+}
+
+export function undoInteraction(deed) {
+  act("The undo", async (user) => {
+    await interact(user, deed, deed.kind, true);
+    const undo = () => interact(user, deed, deed.kind, false);
+    return { text: `Took back “${deed.kind}” on ${named(deed)}`, undo };
+  });
+}
