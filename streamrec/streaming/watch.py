@@ -42,7 +42,7 @@ class _Watch:
                 async with asyncio.timeout(_CONNECT_SECONDS if is_new else _ANSWER_SECONDS):
                     self._ends = await self._read_ends()
                 return LogView(time.time(), self._ends)
-            except (KafkaError, OSError, StreamrecError) as error:
+            except Exception as error:  # watching must never stop the process that it serves
                 await self.close()
                 if is_new:
                     why = "timed out" if isinstance(error, TimeoutError) else type(error).__name__
@@ -52,7 +52,7 @@ class _Watch:
     async def close(self) -> None:
         client, self._client = self._client, None
         if client:
-            with suppress(TimeoutError, KafkaError, OSError):
+            with suppress(KafkaError, OSError):
                 await asyncio.wait_for(client.close(), 0.2)
 
     async def _read_ends(self) -> dict[str, int]:

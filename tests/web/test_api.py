@@ -122,6 +122,12 @@ def test_any_address_but_loopback_needs_a_token(command):
     assert "STREAMREC_TOKEN" in refused.stderr
 
 
+def test_a_token_that_no_header_can_carry_is_refused(command):
+    refused = command("serve", "--port", 0, env={"STREAMREC_TOKEN": "s3cret\n"})
+    assert refused.returncode == 2
+    assert "line break" in refused.stderr
+
+
 def test_a_token_guards_all_data_and_acknowledged_events_survive_a_kill(tmp_path, command):
     process, client = serve(tmp_path, STREAMREC_TOKEN="s3cret")
     with client:

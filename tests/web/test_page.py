@@ -1,13 +1,12 @@
 """The page in real Chromium, against `streamrec serve`."""
 
-import shutil
 import sys
 import time
 from contextlib import contextmanager
 
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.servers import STREAMREC, Process, eventually, free_port
 
@@ -68,24 +67,6 @@ def api(tmp_path_factory):
         yield client
 
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("Chromium is not installed")
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=chromium, args=["--disable-background-networking"]
-        )
-
-
-@pytest.fixture
-def tab(browser):
-    with browser.new_context(viewport={"width": 1440, "height": 1000}) as context:
-        yield context.new_page()
-
-
 @pytest.fixture
 def visit(tab, api):
     """Open a user's page. Any console error, or request to another origin, fails the test."""
@@ -98,6 +79,7 @@ def visit(tab, api):
         tab.goto(f"{api.base_url}/#user={user}")
         expect(tab.locator("#feed > li")).to_have_count(10)
         expect(tab.locator("#handicap")).to_be_visible()
+        tab.get_by_role("switch").check()
         return tab
 
     yield open_as
@@ -131,7 +113,7 @@ def test_a_vote_changes_the_feed_and_undo_changes_it_back(visit, api):
     expect(row(page, title, "#hot").locator(".up")).to_have_attribute("aria-pressed", "true")
     assert net_score(api, "space-Oslo") == 1
 
-    page.get_by_role("button", name="Undo").click()
+    page.get_by_role("button", name="Undo", exact=True).click()
     expect(row(page, title)).to_have_count(1)
     expect(page.locator("#feed .title").first).to_have_text(before[0])
     assert net_score(api, "space-Oslo") == 0
@@ -173,6 +155,8 @@ def test_the_page_works_by_keyboard_alone(visit):
     expect(page.locator("#feed-heading")).to_have_text("Feed of typist/1 & co")
     assert page.url.endswith("#user=typist%2F1+%26+co")
 
+    tab_to(page, "#acting")
+    page.keyboard.press("Space")
     first = page.locator("#feed > li").first
     title = first.locator(".title").text_content()
     tab_to(page, "#feed .up")
@@ -251,17 +235,31 @@ def test_nothing_overflows_a_narrow_screen(visit, tab, width):
     assert page.locator("#details").evaluate("node => node.scrollWidth - node.clientWidth") == 0
 
 
-def test_the_history_plot_is_of_replays_in_time_order(visit, tab):
+def with_a_ring_and_models(route):
+    ring = {"name": "mutual-1", "size": 2, "user_ids": ["<u>one</u>", "two"]}
+    versions = [{"version": n, "fitted_at": time.time(), "gain": 0.25} for n in (8, 7)]
+    models = {"served": 7, "is_pinned": True, "versions": versions, "refusal": {"reason": "worse"}}
+    route.fulfill(json=route.fetch().json() | {"suspected_rings": [ring], "models": models})
+
+
+def test_replays_are_plotted_in_time_order_and_a_rings_member_can_be_looked_at(visit, tab):
     def replay(at, value):
         feeds = {"blend": {"ndcg": {"value": value, "margin": 0.01}}}
         return {"protocol": "replay", "evaluated_at": at, "groups": {"all": {"feeds": feeds}}}
 
     results = [replay(300, 0.3), {"protocol": "paper", "evaluated_at": 200}, replay(100, 0.1)]
     tab.route("**/evaluations?*", lambda route: route.fulfill(json=results))
+    tab.route("**/status?", with_a_ring_and_models)
     page = visit("analyst")
-    expect(page.locator("#evaluation .legend")).to_have_text("blend 0.300")
+    expect(page.locator("#evaluation .legend")).to_have_text("blend 0.300 ±0.010")
     assert page.locator("#evaluation polyline").evaluate("line => line.points.length") == 2
     expect(page.locator("#throughput-plot polyline")).to_have_count(3)
+    expect(page.locator("#model")).to_contain_text("Version 7 ranks, and is pinned")
+    expect(page.locator("#refusal")).to_contain_text("refused: worse")
+    page.locator("#rings summary").click()
+    page.locator("#rings button").first.click()
+    expect(page.locator("#feed-heading")).to_have_text("Feed of <u>one</u>")
+    page.unroute_all(behavior="ignoreErrors")
 
 
 def test_the_demo_shows_an_experiment_with_its_verdict(tab, tmp_path):
@@ -276,6 +274,7 @@ def test_the_demo_shows_an_experiment_with_its_verdict(tab, tmp_path):
 def test_an_outage_is_shown_and_the_page_recovers(tab, api):
     tab.goto(f"{api.base_url}/#user=patient")
     expect(tab.locator("#feed > li")).to_have_count(10)
+    tab.get_by_role("switch").check()
     tab.context.set_offline(True)
     tab.locator("#feed .up").first.click()
     expect(tab.locator("#receipt")).to_contain_text("The vote was not confirmed")

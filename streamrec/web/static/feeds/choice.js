@@ -5,7 +5,7 @@ import { byId, html, setOptions } from "../lib/dom.js";
 import { keyedList } from "../lib/list.js";
 import { listStrategies } from "./strategies.js";
 
-const SUGGESTIONS = 5;
+const SUGGESTIONS = 4;
 const SCOPES = { "": "All communities", subscribed: "Subscribed" };
 const COMMUNITY = "c/";
 const fragment = () => new URLSearchParams(location.hash.slice(1));

@@ -20,6 +20,7 @@ const [SETTLE_MS, COMMUNITIES_MS] = [10_000, 15_000];
 const showFeed = keyedList(byId("feed"), (post) => post.post_id, postRow);
 const showHot = keyedList(byId("hot"), (post) => post.post_id, postRow);
 let [shownUser, isPaused, actedAt] = ["", false, -Infinity];
+let shownHot = [];
 let communities = { names: [], at: -Infinity };
 
 /** Looking does not count the user as active. */
@@ -37,7 +38,7 @@ async function readHot() {
     return items.map((post) => ({ ...post, reason: "" }));
   } catch (error) {
     say(byId("hot-message"), error);
-    return [];
+    return shownHot;
   }
 }
 
@@ -56,8 +57,13 @@ async function refresh() {
   const isHeld = isPaused && performance.now() > actedAt + SETTLE_MS;
   if (isHeld || isShowingDetails()) return;
   const showHandicaps = prepareHandicaps(user);
-  const reads = [readFeed(user), readHot(), user ? readPreferences(user) : null, readCommunities(user)];
-  const [page, hot, preferences, names] = await Promise.all(reads);
+  const reads = [readFeed(user), user ? readPreferences(user) : null, readCommunities(user)];
+  const [hot, [outcome]] = await Promise.all([readHot(), Promise.allSettled([Promise.all(reads)])]);
+  if (outcome.reason) {
+    showHot((shownHot = hot)); // it may be only this user's shard that is down
+    throw outcome.reason;
+  }
+  const [page, preferences, names] = outcome.value;
   const votes = await readVotes(user, [...page.items, ...hot].map((post) => post.post_id));
   if (choice !== location.hash) communities.at = -Infinity;
   if (choice !== location.hash || isShowingDetails()) return;
@@ -66,7 +72,7 @@ async function refresh() {
   showHeading(user);
   showRanking(chosenStrategy(), latestStatus().strategy, page);
   showFeed(page.items.map((post) => ({ ...voted(post), handicap: handicaps.get(post.community) })));
-  showHot(hot.map(voted));
+  showHot((shownHot = hot.map(voted)));
   say(byId("feed-message"), !page.items.length && emptiness(page, preferences));
   showFilters(preferences);
   showScopes(names);

@@ -19,6 +19,7 @@ export function listStrategies(names) {
 /** Say what ranked a page: the chosen strategy, the user's arm, or the site's default. */
 export function showRanking(chosen, siteDefault, { arm, model }) {
   const name = chosen || siteDefault;
-  const words = arm ? `In the running experiment, under ${arm}.` : `${name}: ${WORDS[name] ?? ""}`;
+  const how = arm === "interleaved" ? "both arms take turns in this feed" : `their arm is ${arm}`;
+  const words = arm ? `They are in the running experiment: ${how}.` : `${name}: ${WORDS[name] ?? ""}`;
   setText(byId("ranking"), model ? `${words} Model ${model}.` : words);
 }

@@ -3,7 +3,7 @@
 import { html, svg } from "./dom.js";
 import { compact } from "./format.js";
 
-const HUES = [280, 50, 160, 235, 350, 110, 195, 315];
+const HUES = [280, 50, 160, 235, 350, 110, 195, 315, 20, 135];
 const [LEFT, RIGHT, TOP, BOTTOM] = [36, 6, 8, 20];
 
 /** The least round number that is at least `value`, and whose half is round too. */

@@ -4,6 +4,7 @@ import { chosenUser } from "../feeds/choice.js";
 import { byId, setText } from "../lib/dom.js";
 
 const [REPEAT_MS, REPEAT_PIXELS] = [500, 8];
+const APPLIED_MS = 400; // behind Kafka, an event is usually in the store by then
 const listeners = [];
 let [actor, undoable, queue] = ["", [], Promise.resolve()];
 let lastClick = { timeStamp: -Infinity };
@@ -34,7 +35,10 @@ export function act(what, work) {
     } catch (error) {
       showReceipt(`${what} was not confirmed. ${error.message}`, { isError: true });
     }
-    for (const listener of listeners) listener();
+    for (const listener of listeners) {
+      listener();
+      setTimeout(listener, APPLIED_MS);
+    }
   });
 }
 

@@ -7,7 +7,8 @@ import { act } from "./acting.js";
 const VERBS = { 1: "Upvoted", 0: "Took back the vote on", "-1": "Downvoted" };
 const NO_VOTE = { value: 0, timestamp: 0 };
 const sent = new Map();
-const keyOf = (user, id) => `streamrec-vote:${JSON.stringify([user, id])}`;
+const keyOf = (user, id) => JSON.stringify([user, id]);
+const replacedBy = ({ timestamp }) => `streamrec-replaced-at-${timestamp}`; // it names no one
 const named = (post) => `“${post.title ?? post.post_id}”`;
 
 /** A user's votes by post. Behind Kafka the store may lack this page's last, so the newer counts. */
@@ -23,13 +24,13 @@ export async function readVotes(user, ids) {
 
 /** `choose` gets the present vote. The tab keeps one that is replaced, for an undo after a reload. */
 async function cast(user, post, choose, { isUndo = false } = {}) {
-  const [id, key] = [post.post_id, keyOf(user, post.post_id)];
+  const id = post.post_id;
   const present = (await readVotes(user, [id])).get(id);
   const vote = { value: choose(present), timestamp: stamp(present.timestamp) };
   await send({ type: "vote", user_id: user, post_id: id, ...vote });
-  sent.set(key, vote);
-  if (isUndo || !present.value) sessionStorage.removeItem(key);
-  else sessionStorage.setItem(key, JSON.stringify({ replaced: present.value, at: vote.timestamp }));
+  sent.set(keyOf(user, id), vote);
+  sessionStorage.removeItem(replacedBy(present));
+  if (present.value && !isUndo) sessionStorage.setItem(replacedBy(vote), present.value);
   return { value: vote.value, undo: () => cast(user, post, () => present.value, { isUndo: true }) };
 }
 
@@ -44,8 +45,7 @@ export function vote(post, pressed) {
 /** Back to the vote that this tab replaced, or else to none. */
 export function undoVote(post) {
   act("The undo", async (user) => {
-    const kept = JSON.parse(sessionStorage.getItem(keyOf(user, post.post_id)));
-    const earlier = ({ timestamp }) => (kept?.at === timestamp ? kept.replaced : 0);
+    const earlier = (present) => Number(sessionStorage.getItem(replacedBy(present)));
     const { value, undo } = await cast(user, post, earlier, { isUndo: true });
     return { text: `${value ? "Restored the earlier vote on" : VERBS[0]} ${named(post)}`, undo };
   });
@@ -58,6 +58,10 @@ function interact(user, { post_id, timestamp }, kind, undone) {
 
 export function showLess(post) {
   act("Show less", async (user) => {
+    const { history } = await get(["users", user, "profile"], { limit: 1_000 });
+    if (history.some(({ kind, post_id: id }) => kind === "less" && id === post.post_id)) {
+      return { text: `They have already asked for less like ${named(post)}` };
+    }
     await interact(user, post, "less", false);
     return { text: `Showing less like ${named(post)}`, undo: () => interact(user, post, "less", true) };
   });
