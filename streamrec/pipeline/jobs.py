@@ -125,7 +125,6 @@ class Pipeline:
 
     def why(self, user_id: str, post_id: str, strategy: str | None, options: Options) -> lists.Why:
         """What sets a post apart in a user's feed, now."""
-        strategy = strategy or self.store.own_strategy
         return self._ranking(
             strategy, partial(lists.why, self.mirror, user_id, post_id, strategy, options)
         )
