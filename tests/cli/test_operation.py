@@ -29,6 +29,7 @@ def test_the_public_names():
         "Producer",
         "Recommender",
         "Seen",
+        "Shown",
         "StoreError",
         "StoreUnavailable",
         "StreamrecError",

@@ -55,7 +55,7 @@ def stored(site, user):
 
 
 def test_an_empty_site_and_an_unknown_user(site, read):
-    assert read("nobody") == {"items": [], "cursor": None}
+    assert read("nobody") == {"items": [], "cursor": None, "arm": None, "model": 0, "receipt": "0"}
     site.post("p", "<b>Hi</b> 100%", votes=2, community="c", url="https://a.example/")
     (item,) = read("nobody", 50)["items"]
     assert item | {"score": 0} == {

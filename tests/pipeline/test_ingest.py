@@ -17,6 +17,7 @@ from streamrec import (
 )
 from streamrec.events.facts import Erasure, Kept, Muted
 from streamrec.events.kinds import KINDS_BY_TOPIC, Interaction
+from streamrec.events.serving import Default, Experiment
 from streamrec.events.validation import Ignored
 from streamrec.pipeline.ingest import Place, Rewound, ingest, ingest_from_log
 from streamrec.store import effects
@@ -46,7 +47,8 @@ def test_an_unknown_kind_is_an_error_and_erases_no_one(site):
         ingest(site.recommender._store, [Wave("crowd0", site.now)])
     assert site.net("p") == 1
     kinds = {kind for kinds in KINDS_BY_TOPIC.values() for kind in kinds}
-    assert effects._EFFECTS.keys() == kinds - {Vote, Interaction} | {Erasure, Kept, Muted, Ignored}
+    own = {Erasure, Kept, Muted, Ignored, Default, Experiment}
+    assert effects._EFFECTS.keys() == kinds - {Vote, Interaction} | own
 
 
 def from_log(store, events, start, end):

@@ -204,7 +204,8 @@ def test_totals_forget_votes_that_a_shard_has_lost_for_good(site):
 
 def test_a_half_moved_slot_is_neither_written_nor_read(site):
     cluster, users = site.cluster, [user_of(2), "unknown-c"]
-    site.recommender.ingest([*EVENTS, Vote(users[0], "p1", 1, NOW)])
+    first = {"type": "vote", "user_id": users[0], "post_id": "p1", "value": 1, "timestamp": NOW}
+    site.recommender.ingest([*EVENTS, first])
     site.recommender.maintain()
     source, target = cluster.shards("")[2][0], cluster.shards("")[0][0]
 
@@ -221,9 +222,9 @@ def test_a_half_moved_slot_is_neither_written_nor_read(site):
         return sorted(key for key in node.raw.keys(f"{site.prefix}:{{2}}:*"))
 
     cluster.move_key_by_key(2, target, halfway)
-    late = {"type": "vote", "user_id": users[0], "post_id": "p1", "value": -1, "timestamp": NOW + 1}
+    late = first | {"value": -1, "timestamp": NOW + 1}
     site.recommender.ingest([late])
-    assert differences([*EVENTS, late], NOW, site.shards()) == 0
+    assert differences([*EVENTS, first, late], NOW, site.shards()) == 0
     cluster.move_whole(2, source)
 
 

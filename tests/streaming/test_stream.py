@@ -43,7 +43,7 @@ def test_plain_json_through_two_workers_gives_feeds_hot_sets_and_metrics(stack, 
     hot = stack.redis.zrevrange(f"{stack.prefix}:hot:baking", 0, 0, withscores=True)
     assert hot == [(b"3", round(1 + (NOW - 180 - 1134028003) / 45000, 7))]
     feed = stack.feeds()["u0"]
-    assert feed.keys() == {"user_id", "version", "generated_at", "items"}
+    assert feed.keys() == {"user_id", "version", "generated_at", "items", "arm", "model", "receipt"}
     assert feed["items"][0].keys() == {
         "post_id",
         "score",
