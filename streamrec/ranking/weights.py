@@ -11,6 +11,9 @@ from streamrec.ranking.signals import SIGNALS
 from streamrec.ranking.taste import USUAL_WORTHS
 
 HIDDEN = 32
+_ROWS_AT_ONCE = 2**18 // (HIDDEN * len(SIGNALS))
+"""OpenBLAS gives a larger product to its threads, whose spinning can cost twenty times the work."""
+
 _NO_LIMIT = np.array([100], np.float32)
 _USUAL_FALLOFF = np.array([0.7], np.float32)
 
@@ -91,7 +94,10 @@ class Weights(NamedTuple):
 
     def hidden(self, signals: Array) -> Array:
         """The hidden layer's output for each row of signals."""
-        layer: Array = signals @ self.inner
+        layer = np.empty((len(signals), HIDDEN), np.float32)
+        for start in range(0, len(signals), _ROWS_AT_ONCE):
+            part = slice(start, start + _ROWS_AT_ONCE)
+            np.dot(signals[part], self.inner, layer[part])
         _activate(layer, self.bias)
         return layer
 
