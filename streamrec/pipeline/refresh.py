@@ -29,14 +29,15 @@ class _StoredItem(msgspec.Struct, omit_defaults=True, gc=False):
     because_post_id: str | None = None
 
 
-class _StoredFeed(msgspec.Struct, omit_defaults=True, gc=False):
+class _StoredFeed(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     user_id: str
     version: int
     generated_at: float
     favourites: msgspec.Raw
-    items: msgspec.Raw
     model: int
     experiment: str | None = None
+    items: msgspec.Raw
+    """The read function decodes only up to the items that it needs."""
     lists: list[msgspec.Raw] = []
     """Each arm's own items, which the read function drafts after its filters."""
 
@@ -123,15 +124,15 @@ def _feed(mirror: Mirror, user: Leased, reader: Reader, now: float) -> Refreshed
             _encode(_PublishedFeed(user.user_id, version, now, ranker.items(ranked, ids), *whence))
         )
     favourites = _encode(ranker.favourites())
-    feed = _StoredFeed(user.user_id, version, now, msgspec.Raw(favourites), items, model)
-    feed.experiment = experiment.id if experiment else None
-    feed.lists = [_stored(each, ranker.ids(each)) for each in lists]
-    stored = _encode(feed)
-    return Refreshed(
-        messages,
-        stored,
-        favourites.decode(),
-        version,
-        digest,
-        float(reader.actions["time"].max(initial=0)),
+    feed = _StoredFeed(
+        user_id=user.user_id,
+        version=version,
+        generated_at=now,
+        favourites=msgspec.Raw(favourites),
+        model=model,
+        experiment=experiment.id if experiment else None,
+        items=items,
+        lists=[_stored(each, ranker.ids(each)) for each in lists],
     )
+    acted_at = max(reader.actions["time"].tolist(), default=0.0)
+    return Refreshed(messages, _encode(feed), favourites.decode(), version, digest, acted_at)

@@ -17,9 +17,14 @@ end
 -- Add a stored feed's next post that the page may have, and return whether there was one.
 local function add_stored(request, admit, items)
   local own_set = request.community and request.P .. 'hot:' .. request.community
-  while wants_more(request) and request.stored_read < #items do
+  while wants_more(request) do
+    if request.stored_read == #items and items.whole then
+      for i, item in ipairs(cjson.decode(items.whole).items) do items[i] = item end
+      items.whole = nil
+    end
+    local item = items[request.stored_read + 1]
+    if not item then return end
     request.stored_read = request.stored_read + 1
-    local item = items[request.stored_read]
     local post = (not own_set or redis.call('ZSCORE', own_set, item.post_id)) and admit(item.post_id)
     if post then
       add(request, item.post_id, post, item.reason, item.because_post_id, true)

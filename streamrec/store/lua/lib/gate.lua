@@ -1,7 +1,7 @@
 -- Which posts a page may have: those in its scope that the user may see and does not know yet.
 --include lib/eligibility
 local LINK_LENGTH = SHARED.link_length
-local MOST_COPIES, FLOOD = 50, 40
+local MOST_COPIES, FLOOD = '50', 40 -- Redis is slow to print a number that is an argument
 
 local function read_json(key)
   local text = redis.call('GET', key)
@@ -29,7 +29,7 @@ end
 -- to nothing if the page must not have it. The request gains `may_see`, `is_open` and `knows`.
 local function gate(request)
   local P, user, shown, excluded = request.P, request.user, request.shown, as_set(request.exclude)
-  local hidden, seen, groups = P .. 'hidden:' .. user, P .. 'seen:' .. user, {}
+  local hidden, seen, links, groups = P .. 'hidden:' .. user, P .. 'seen:' .. user, P .. 'links', {}
   local has_seen, wordings = user ~= '' and redis.call('EXISTS', seen) == 1, request.prefs.muted_wordings or {}
   local may_see, is_open = eligibility(request)
   local function knows(id)
@@ -52,7 +52,7 @@ local function gate(request)
   -- The ids of a link's copies, with the times of those that the user knows in `known`.
   local function copies_of(id, link)
     if groups[link] then return groups[link] end
-    local copies = redis.call('ZRANGEBYLEX', P .. 'links', '[' .. link, '(' .. link .. '\255', 'LIMIT', 0, MOST_COPIES)
+    local copies = redis.call('ZRANGEBYLEX', links, '[' .. link, '(' .. link .. '\255', 'LIMIT', '0', MOST_COPIES)
     if not copies[2] and (not copies[1] or copies[1] == link .. id) then return end
     groups[link], copies.known, request.examined = copies, {}, request.examined + #copies / 4
     for i = 1, #copies do

@@ -9,14 +9,28 @@ local function optional(text)
   return text ~= '' and text or cjson.null
 end
 
-local function encoded(request, id, post, reason, because)
-  local net = tonumber(redis.call('HGET', request.P .. 'net', id)) or 0
-  local words, code, because_id = explain(request, reason, because, post, net)
-  return cjson.encode({
-    post_id = id, title = post[TITLE], community = optional(post[COMMUNITY]),
-    domain = optional(post[DOMAIN]), url = optional(post[URL]), created_at = post[CREATED],
-    net_score = net, reason = words, reason_code = code, because_post_id = optional(because_id),
-  })
+local function encoded(request)
+  local ids, texts, out = {}, {}, {}
+  for i, item in ipairs(request.items) do ids[i] = item[1] end
+  for i, net in ipairs(ids[1] and redis.call('HMGET', request.P .. 'net', unpack(ids)) or {}) do
+    local id, post, reason, because = unpack(request.items[i], 1, 4)
+    out.post_id, out.title, out.created_at, out.net_score = id, post[TITLE], post[CREATED], tonumber(net) or 0
+    out.reason, out.reason_code, because = explain(request, reason, because, post, out.net_score)
+    out.community, out.domain = optional(post[COMMUNITY]), optional(post[DOMAIN])
+    out.url, out.because_post_id = optional(post[URL]), optional(because)
+    texts[i] = cjson.encode(out)
+  end
+  return table.concat(texts, ',')
+end
+
+-- A page seldom needs more than a feed's first items, so the rest wait in `whole`. No string can match
+-- the cut, as its quotes are escaped. Only an interleaved feed has anything after its items.
+local function read_stored(key, limit)
+  local text = redis.call('GET', key)
+  local cut = text and text:sub(-3) == '}]}' and text:find('},{"post_id":"', 200 + 50 * limit, true)
+  local stored = text and cjson.decode(cut and text:sub(1, cut) .. ']}' or text)
+  if cut then stored.items.whole = text end
+  return stored
 end
 
 -- Looking up a key that does not exist is the one signal that a read-only function can give: Redis
@@ -29,12 +43,12 @@ local function announce_read(request, age, now)
 end
 
 local function page(request, links, ending)
-  local texts, added = {}, {}
-  for i, item in ipairs(request.items) do texts[i], added[i] = encoded(request, unpack(item, 1, 4)), item[2][LINK] end
+  local added = {}
+  for i, item in ipairs(request.items) do added[i] = item[2][LINK] end
   links = links .. table.concat(added)
   local is_last = request.is_exhausted or #links == SHARED.max_depth * LINK_LENGTH
   local cursor = is_last and 'null' or '"' .. links .. written_mark(request.mark) .. '"'
-  return '{"items":[' .. table.concat(texts, ',') .. '],"cursor":' .. cursor .. ',' .. ending .. '}'
+  return '{"items":[' .. encoded(request) .. '],"cursor":' .. cursor .. ',' .. ending .. '}'
 end
 
 -- Give the first request the page of both. Only one search can go on in a cursor, so a page on which
@@ -67,7 +81,7 @@ local function feed(keys, args)
   end
 
   local is_someone = user ~= '' -- `prefs:` and `hidden:` are the site's own keys
-  local stored, prefs = is_someone and read_json(keys[1]), is_someone and read_json(P .. 'prefs:' .. user) or {}
+  local stored, prefs = is_someone and read_stored(keys[1], limit), is_someone and read_json(P .. 'prefs:' .. user) or {}
   local shelved = is_someone and not stored and redis.call('HGET', P .. 'hidden:', user)
   local misplaced = is_someone and not (stored or shelved) and wrong_shard(P, user, site[3])
   if misplaced then return redis.error_reply(misplaced) end
