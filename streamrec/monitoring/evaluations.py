@@ -2,13 +2,17 @@
 
 import time
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import msgspec
 
 from streamrec.events.kinds import DAY_SECONDS
+from streamrec.store.base import Store
+from streamrec.store.evaluations import read_evaluations
 
-SEARCHED = 5
-"""How many of the latest results a status looks through."""
+MOST_SEARCHED = 1_000
+_RECENT = 5
+_last_found = WeakKeyDictionary[Store, list[dict[str, Any]]]()
 
 
 class Verdict(msgspec.Struct):
@@ -20,17 +24,38 @@ class Verdict(msgspec.Struct):
     is_stale: bool
 
 
+def read_latest(store: Store) -> list[dict[str, Any]]:
+    """Each protocol's latest result, newest first.
+
+    The paper's may lie behind a thousand replays, so a search goes on from the one before.
+    """
+    results = read_evaluations(store, _RECENT)
+    if len(results) == _RECENT:
+        known = _last_found.get(store)
+        results += (
+            known if known and known[0] in results else read_evaluations(store, MOST_SEARCHED)
+        )
+    latest = dict[str, dict[str, Any]]()
+    for result in results:
+        latest.setdefault(result.get("protocol", ""), result)
+    found = _last_found[store] = list(latest.values())
+    return found
+
+
 def is_stale(result: dict[str, Any]) -> bool:
     """Whether it is over a day old."""
     return bool(result.get("evaluated_at", 0) < time.time() - DAY_SECONDS)
 
 
 def verdicts(results: list[dict[str, Any]]) -> list[Verdict]:
-    """The latest of each protocol, of results that come newest first."""
-    latest = {each.get("protocol", ""): each for each in reversed(results) if "verdict" in each}
+    """Of those that have one."""
+    now = time.time()
     return [
-        Verdict(name, each["verdict"], round(time.time() - each["evaluated_at"]), is_stale(each))
-        for name, each in sorted(latest.items(), reverse=True)
+        Verdict(
+            each["protocol"], each["verdict"], round(now - each["evaluated_at"]), is_stale(each)
+        )
+        for each in results
+        if "verdict" in each
     ]
 
 

@@ -15,7 +15,6 @@ from streamrec.monitoring.log import LogView, lag_of, read_views
 from streamrec.monitoring.models import Models, read_models
 from streamrec.monitoring.placement import Move, plan_moves, primary_of
 from streamrec.store.base import Store
-from streamrec.store.evaluations import read_evaluations
 from streamrec.store.followers import Report, read_reports
 from streamrec.store.models import MODELS
 from streamrec.store.rejections import Cause, read_rejections
@@ -107,7 +106,7 @@ class Status(_Counts, kw_only=True):
     rejections: list[Cause] = []
     followers: list[Follower] = []
     verdicts: list[evaluations.Verdict] = []
-    """Of the latest evaluations."""
+    """Of each protocol's latest evaluation."""
     model_age_seconds: dict[str, float] = {}
     strategy: str = "blend"
     """The site's default."""
@@ -168,7 +167,7 @@ def read_status(
         "workers": _problems_of(workers) if workers or not needs_worker else [_NO_WORKER],
         "followers": [trouble for each in followers if (trouble := each.trouble(now))],
     }
-    results = read_evaluations(store, evaluations.SEARCHED)
+    results = evaluations.read_latest(store)
     plan = read_plan(store)
     trained = {name: max(float(meta.get(f"{name}_at", 0)) for meta in metas) for name in MODELS}
     return Status(

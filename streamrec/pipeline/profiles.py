@@ -68,11 +68,7 @@ def read_profile(store: Store, user_id: str, limit: int) -> Profile:
     """From all that is held on a user."""
     held = people.export(store, user_id)
     actions, reset_at = _actions(held), held["taste_reset_at"]
-    liked = [
-        post_id
-        for kind, post_id, time in actions
-        if kind not in ("downvote", "less") and (reset_at is None or time > reset_at)
-    ][:_LATEST_LIKES]
+    liked = _liked([action for action in actions if reset_at is None or action[2] > reset_at])
     found = open_posts(store, user_id, [*liked, *(post_id for _, post_id, _ in actions[:limit])])
     posts = {post_id: post for post_id, (post, _) in found.items()}
     history = []
@@ -116,6 +112,13 @@ def _actions(held: dict[str, Any]) -> list[tuple[str, str, float]]:
     ]
     actions += [("post", post["post_id"], post["created_at"]) for post in held["posts"]]
     return sorted(actions, key=itemgetter(2), reverse=True)
+
+
+def _liked(actions: list[tuple[str, str, float]]) -> list[str]:
+    """The latest posts, each once, without those that they opened and then turned down."""
+    disliked = {post_id for kind, post_id, _ in actions if kind in ("downvote", "less")}
+    posts = dict.fromkeys(post_id for _, post_id, _ in actions if post_id not in disliked)
+    return list(posts)[:_LATEST_LIKES]
 
 
 def _tastes(liked: list[PostRecord]) -> Tastes:

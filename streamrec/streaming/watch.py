@@ -71,15 +71,15 @@ class _Watch:
                 led[leader].append((topic, own))
         if any(leader < 0 for leader in led):
             raise LeaderNotAvailableError
-        ends = dict(self._ends or {})
+        ends, known = dict[str, int](), self._ends or {}
         for leader, topics in led.items():
             answer = await client.send(leader, OffsetRequest(_CONSUMER, _UNCOMMITTED, topics))
             for topic, partitions in answer.topics:
                 for number, code, _, end in partitions:
-                    if not code:
-                        ends[f"{topic}:{number}"] = end
-                    elif not for_code(code).retriable:  # a leader that has just moved is no fault
+                    if code and not for_code(code).retriable:  # a leader may have just moved
                         raise for_code(code)(topic)
+                    name = f"{topic}:{number}"
+                    ends[name] = known.get(name, 0) if code else end
         return ends
 
 

@@ -33,10 +33,11 @@ def is_loopback(host: str) -> bool:
 
 def check_token(token: str) -> None:
     """Refuse one that no caller could send. Any other goes in the header as UTF-8."""
-    if token != token.strip() or any(letter < " " or letter == "\x7f" for letter in token):
+    text = token.encode(errors="surrogateescape").decode(errors="surrogateescape")  # any locale's
+    if text != text.strip() or not text.isprintable():
         raise InvalidArgument(
-            "token: it has a control character, or a space or line break at an end, which a "
-            "header cannot carry. Check STREAMREC_TOKEN."
+            "token: it has an invisible character, a byte that is not UTF-8, or a space or line "
+            "break at an end, so the page could not send it. Check STREAMREC_TOKEN."
         )
 
 

@@ -8,6 +8,8 @@ from pathlib import Path
 import httpx
 import pytest
 
+from streamrec.errors import InvalidArgument
+from streamrec.web.app import listen
 from tests.servers import STREAMREC, Process, eventually, free_port
 
 NOW = int(time.time())
@@ -122,10 +124,10 @@ def test_any_address_but_loopback_needs_a_token(command):
     assert "STREAMREC_TOKEN" in refused.stderr
 
 
-def test_a_token_that_no_header_can_carry_is_refused(command):
-    refused = command("serve", "--port", 0, env={"STREAMREC_TOKEN": "s3cret\n"})
-    assert refused.returncode == 2
-    assert "line break" in refused.stderr
+@pytest.mark.parametrize("token", ["s3cret\n", " s3cret", "\ufeffs3cret", "latin-\udce4"])
+def test_a_token_that_the_page_could_not_send_is_refused(token):
+    with pytest.raises(InvalidArgument, match="STREAMREC_TOKEN"):
+        listen("127.0.0.1", 0, token)
 
 
 def test_a_token_guards_all_data_and_acknowledged_events_survive_a_kill(tmp_path, command):

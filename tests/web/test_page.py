@@ -269,6 +269,12 @@ def test_the_demo_shows_an_experiment_with_its_verdict(tab, tmp_path):
         expect(tab.locator("#experiment-setup")).to_contain_text("is running: interleaved")
         expect(tab.locator("#verdict")).to_contain_text("blend wins: it is ahead of hot")
         expect(tab.locator("#arms").get_by_role("row", name="users")).to_have_text("users144144")
+        tab.locator("#feed > li").filter(has_text="From the hot list").locator(
+            ".title"
+        ).first.click()
+        expect(tab.locator("#why figcaption")).to_have_count(2)
+        for arm in ("blend", "hot"):
+            expect(tab.locator("#why")).to_contain_text(f"Under {arm} it is")
 
 
 def test_an_outage_is_shown_and_the_page_recovers(tab, api):

@@ -20,7 +20,6 @@ from tests.stack import Stack
 from tests.web.test_page import PLACES, TOPICS, row
 
 TOKEN, DAY = "pässwörd-鍵-à", 86_400
-QUICK_POLLS = "{ const wait = setTimeout; setTimeout = (run, ms) => wait(run, ms / 4); }"
 
 
 def posts(now):
@@ -58,10 +57,8 @@ class Served:
         server = Process(command, folder / "log", {"STREAMREC_TOKEN": TOKEN})
         closing.callback(server.stop)
         server.wait_for_port(port)
-        self.url, headers = (
-            f"http://127.0.0.1:{port}",
-            {"Authorization": f"Bearer {TOKEN}".encode()},
-        )
+        self.url = f"http://127.0.0.1:{port}"
+        headers = {"Authorization": f"Bearer {TOKEN}".encode()}
         self.api = httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False)
         closing.enter_context(self.api)
         eventually(lambda: self.api.get("/health").is_success, 120)
@@ -100,7 +97,6 @@ def visit(tab, served):
     """Sign in and open a user's page. An error in a script fails the test."""
     errors = []
     tab.on("pageerror", lambda error: errors.append(error.message))
-    tab.add_init_script(QUICK_POLLS)
     tab.emulate_media(reduced_motion="reduce")
 
     def open_as(user, *, acts=False):
@@ -129,7 +125,8 @@ def test_votes_are_listed_after_a_reload_and_no_undo_destroys_an_earlier_one(vis
     page.locator("#undo").click()
     eventually(lambda: served.votes("ada") == earlier)
 
-    old.locator(".down").press("Enter")
+    for _ in range(3):
+        old.locator(".down").press("Enter")
     for title in ("Lunar lander 0 in Oslo", "Tubeless tyres 0 in Oslo"):
         row(page, title).locator(".up").press("Enter")
     expect(page.locator("#history b")).to_have_text(["Upvoted", "Upvoted", "Downvoted"])
@@ -167,9 +164,11 @@ def test_only_a_deliberate_click_acts_and_only_as_the_user_on_show(visit, served
     page.keyboard.press("Enter")
     expect(page.locator("#acting")).not_to_be_checked()
     page.locator("#acting").check()
-    page.locator("#feed .title").first.click()
+    place = {"clientX": 700, "clientY": 250}  # the dialog opens under a double click
+    page.locator("#feed .title").first.dispatch_event("click", place | {"detail": 1})
+    page.locator("#details-down").dispatch_event("click", place | {"detail": 2})
     page.locator("#details-up").click()
-    eventually(lambda: len(served.votes("cy")) == 1)
+    eventually(lambda: list(served.votes("cy").values()) == [1])
     page.locator("#feed .title").first.click()
     expect(page.locator("#details-up")).to_be_enabled()
     page.go_back()
@@ -178,7 +177,8 @@ def test_only_a_deliberate_click_acts_and_only_as_the_user_on_show(visit, served
     expect(page.locator("[data-acts]:enabled")).to_have_count(0)
 
 
-def test_a_quiet_community_moves_in_time_with_one_figure_and_no_stale_error(visit):
+def test_a_quiet_community_moves_in_time_with_one_figure_and_no_stale_error(visit, served):
+    served.send("vote", *({"user_id": f"m{i}", "post_id": "quiet", "value": 1} for i in range(10)))
     page = visit("di&strategy=hot", acts=True)
     page.get_by_label("Community", exact=True).select_option("moss")
     expect(page.locator("#community option")).to_have_text(["baking", "cycling", "moss", "space"])
@@ -187,12 +187,12 @@ def test_a_quiet_community_moves_in_time_with_one_figure_and_no_stale_error(visi
     expect(page.locator("#receipt")).to_contain_text("The handicap was not confirmed")
     page.get_by_role("slider").fill("24")
     expect(page.locator("#receipt-text")).to_have_text("moss: 24 h older")
-    expect(page.locator("#timeline li")).to_have_text("Mossy stones3 days ago")
+    expect(page.locator("#timeline li")).to_have_text("Mossy stones2.5 days ago")
 
     page.locator("#scope").select_option(label="moss")
     expect(page.locator("#feed .title")).to_have_text(["Mossy stones"])
     page.locator("#feed .title").click()
-    expect(figure(page, "#details-figures", "Ranks as")).to_have_text("3 days ago")
+    expect(figure(page, "#details-figures", "Ranks as")).to_have_text("2.5 days ago")
 
 
 def test_a_subscriber_opens_a_private_post_and_sees_what_lifted_it(visit, served):
@@ -229,6 +229,14 @@ def test_filters_show_less_reset_and_export_by_keyboard_on_a_phone(visit, served
     assert [each["kind"] for each in held["interactions"]] == ["less"]
     assert held["preferences"]["muted_words"] == []
     assert page.evaluate("document.documentElement.scrollWidth") == 320
+
+    page.locator("#nsfw").press("Space")
+    eventually(lambda: served.get("/users/fay/preferences")["show_nsfw"])
+    served.send("preferences", {"user_id": "fay", "muted_words": ["tyres"]})
+    expect(page.locator("#filters li")).to_have_count(1)
+    served.send("user_erased", {"user_id": "fay"})  # and the page forgets what it sent itself
+    expect(page.locator("#filters li")).to_have_count(0)
+    expect(page.locator("#nsfw")).not_to_be_checked()
 
 
 def test_events_that_change_nothing_are_explained_until_an_erasure(visit, served):
@@ -300,10 +308,12 @@ def test_a_stopped_worker_shows_as_lag_and_a_stopped_kafka_by_name(visit, served
     expect(figure(page, "#totals", "Lag")).to_have_text("7")
     served.stack.kafka.signal(signal.SIGSTOP)
     try:
+        text = served.status()
+        assert f"Kafka at {served.stack.kafka.address}" in text
+        assert f"{'lag':22}7\n" in text
         expect(page.locator("#health")).to_have_text("Unhealthy: Kafka, workers")
         expect(page.locator("#problems")).to_contain_text(f"Kafka at {served.stack.kafka.address}")
         assert "Kafka at" in served.api.get("/health").json()["detail"]
     finally:
         served.stack.kafka.signal(signal.SIGCONT)
     expect(page.locator("#health")).to_have_text("Unhealthy: workers")
-    assert f"{'lag':22}7\n" in served.status()

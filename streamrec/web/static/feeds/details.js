@@ -8,6 +8,7 @@ import { handicapsIn, readPreferences } from "../user/preferences.js";
 import { readVotes, showLess, vote } from "../user/votes.js";
 import { chosenOptions, chosenUser } from "./choice.js";
 import { sourceLine } from "./source.js";
+import { strategiesAtWork } from "./strategies.js";
 import { ranksAs } from "./timeline.js";
 
 const dialog = byId("details");
@@ -48,15 +49,29 @@ function showScore({ post, hours_ahead: hours, next_vote_seconds: seconds }, han
   });
 }
 
-function showWhy({ strategy, is_eligible: isEligible, lifts }) {
+const leadOf = ({ lifts }) => lifts.reduce((sum, lift) => sum + lift.hours, 0);
+
+/** Of two arms, the one that thinks more of the post comes first. */
+async function readWhys(id, user) {
+  const options = { user_id: user, ...chosenOptions() };
+  const read = (strategy) => get(["posts", id, "why"], { ...options, strategy });
+  const whys = await Promise.all((await strategiesAtWork(options.strategy)).map(read));
+  return whys.sort((one, other) => leadOf(other) - leadOf(one));
+}
+
+function whyFigure(why) {
   const hours = (value) => `${value > 0 ? "+" : "−"}${duration(value * 3_600)}`;
-  const lead = lifts.reduce((sum, lift) => sum + lift.hours, 0);
-  const side = `${duration(lead * 3_600)} ${lead < 0 ? "behind" : "ahead of"}`;
-  const words = lifts.length
-    ? `Under ${strategy} it is ${side} the average of this feed's best posts. Rules on variety may still move it.`
-    : "Nothing sets it apart from this feed's other posts.";
-  setText(byId("why-lead"), isEligible ? words : "The user's filters or the scope keep it out of this feed.");
-  byId("why").replaceChildren(barPlot(lifts.map((lift) => [lift.cause, lift.hours]), hours));
+  const side = `${duration(leadOf(why) * 3_600)} ${leadOf(why) < 0 ? "behind" : "ahead of"}`;
+  const words = why.lifts.length
+    ? `Under ${why.strategy} it is ${side} the average of the best posts. Rules on variety may still move it.`
+    : `Under ${why.strategy} nothing sets it apart from the other posts.`;
+  const bars = barPlot(why.lifts.map((lift) => [lift.cause, lift.hours]), hours);
+  return html("figure", { class: "stack" }, html("figcaption", {}, words), bars);
+}
+
+function showWhys(whys) {
+  const shutOut = html("p", {}, "The user's filters or the scope keep it out of this feed.");
+  byId("why").replaceChildren(...(whys[0].is_eligible ? whys.map(whyFigure) : [shutOut]));
 }
 
 async function showDetails(post) {
@@ -69,16 +84,16 @@ async function showDetails(post) {
   if (dialog.open) byId("details-title").focus();
   else dialog.showModal();
   try {
-    const [score, { items }, why, preferences, votes] = await Promise.all([
+    const [score, { items }, whys, preferences, votes] = await Promise.all([
       get(["posts", id, "score"], { user_id: user }),
       get(["posts", id, "similar"], { user_id: user, limit: 6 }),
-      get(["posts", id, "why"], { user_id: user, ...chosenOptions() }),
+      readWhys(id, user),
       user ? readPreferences(user) : null,
       readVotes(user, [id]),
     ]);
     if (shown !== post) return;
     showScore(score, handicapsIn(preferences));
-    showWhy(why);
+    showWhys(whys);
     for (const [button, value] of Object.entries(VOTES)) {
       byId(button).setAttribute("aria-pressed", votes.get(id).value === value);
     }

@@ -1,5 +1,6 @@
 // What each strategy does, in words.
 
+import { get } from "../lib/api.js";
 import { byId, html, setText } from "../lib/dom.js";
 
 const WORDS = {
@@ -10,6 +11,7 @@ const WORDS = {
   voters: "First the posts upvoted by the group of users who vote like this one, then the rest by hot.",
   attributes: "First the posts upvoted by the group of users who like the same communities and domains, then the rest by hot.",
 };
+let isInterleaved = false;
 
 export function listStrategies(names) {
   const entry = (name) => html("div", {}, html("dt", {}, name), html("dd", {}, WORDS[name] ?? ""));
@@ -19,7 +21,14 @@ export function listStrategies(names) {
 /** Say what ranked a page: the chosen strategy, the user's arm, or the site's default. */
 export function showRanking(chosen, siteDefault, { arm, model }) {
   const name = chosen || siteDefault;
-  const how = arm === "interleaved" ? "both arms take turns in this feed" : `their arm is ${arm}`;
+  isInterleaved = arm === "interleaved";
+  const how = isInterleaved ? "both arms take turns in this feed" : `their arm is ${arm}`;
   const words = arm ? `They are in the running experiment: ${how}.` : `${name}: ${WORDS[name] ?? ""}`;
   setText(byId("ranking"), model ? `${words} Model ${model}.` : words);
+}
+
+/** The strategies that made the feed on show: the chosen one, or each of two that take turns. */
+export async function strategiesAtWork(chosen) {
+  const running = isInterleaved && (await get(["experiments"])).find((each) => each.stopped_at === null);
+  return running ? [...new Set(running.setup.map((arm) => arm.strategy))] : [chosen];
 }

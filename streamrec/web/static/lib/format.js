@@ -15,6 +15,9 @@ export function duration(seconds) {
   return `${number(size / 86_400)} days`;
 }
 
+/** A wait, which may be well under a second. */
+export const delay = (seconds) => (seconds < 1 ? `${Math.round(1_000 * seconds)} ms` : duration(seconds));
+
 /** A moment, given in seconds from now. */
 export function relative(seconds) {
   if (Math.abs(seconds) < 60) return "just now";

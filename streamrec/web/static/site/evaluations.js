@@ -15,7 +15,7 @@ const plot = linePlot(byId("evaluation-plot"), {
   leastTop: 0.01,
   describe: ({ value, margin }) => `${value.toFixed(3)} ±${margin.toFixed(3)}`,
 });
-let [replays, paper] = [[], undefined];
+let replays = [];
 
 function draw() {
   const lines = new Map();
@@ -48,20 +48,12 @@ function paperRow([name, { results }]) {
   return [`${name}, k = ${best.k}`, q, best.shuffled_clusters.q.toFixed(2)];
 }
 
-/** The paper's protocol is seldom run, so its last result may lie behind a hundred replays. */
-async function latestPaper(results) {
-  const found = results.find(({ protocol }) => protocol === "paper");
-  if (found || results.length < RESULTS) return found ?? null;
-  if (paper !== undefined && (!paper || paper.is_stale)) return paper;
-  return (await get(["evaluations"], { protocol: "paper", limit: 1 }))[0] ?? null;
-}
-
 async function refresh() {
-  const results = await get(["evaluations"], { limit: RESULTS });
+  const queries = [{ limit: RESULTS }, { protocol: "paper", limit: 1 }];
+  const [results, [paper]] = await Promise.all(queries.map((query) => get(["evaluations"], query)));
   const { strategy, beaten_by: rivals } = latestStatus();
   const beaten = `The served strategy, ${strategy}, ranks worse than ${rivals.join(", ")}.`;
   replays = results.filter(({ protocol }) => protocol === "replay").reverse();
-  paper = await latestPaper(results);
   showVerdict("evaluation", replays.at(-1));
   showVerdict("paper", paper);
   say(byId("beaten"), rivals.length > 0 && new Error(beaten));

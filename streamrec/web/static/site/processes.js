@@ -1,17 +1,16 @@
 // The workers, the followers of databases, and the shards.
 
 import { byId, say, setTable } from "../lib/dom.js";
-import { compact, duration, number } from "../lib/format.js";
+import { compact, delay, number } from "../lib/format.js";
 
 function workerRow({ name, loading, stalled, problems, vote_to_feed_p99_seconds: p99 }) {
   const isFailing = stalled.length || problems.length;
   const state = loading === null ? "working" : `loading, ${Math.round(100 * loading)}%`;
-  return [name, isFailing ? "failing" : state, p99 === null ? "no feed yet" : `${number(1_000 * p99)} ms`];
+  return [name, isFailing ? "failing" : state, p99 === null ? "no feed yet" : delay(p99)];
 }
 
 function followerRow({ name, state, problem, lag_seconds: seconds, lag_bytes: bytes, rejected }) {
-  const time = seconds < 10 ? `${seconds.toFixed(2)} s` : duration(seconds);
-  const lag = state === "stopped" ? "unknown" : `${time}, ${compact(bytes)} bytes`;
+  const lag = state === "stopped" ? "unknown" : `${delay(seconds)}, ${compact(bytes)} bytes`;
   return [name, problem ? "failing" : state, lag, number(rejected)];
 }
 

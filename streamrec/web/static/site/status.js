@@ -26,7 +26,7 @@ function rates(counter) {
   return points.filter(({ value }) => value >= 0);
 }
 
-const levels = (gauge) => samples.map((sample) => ({ time: sample.now, value: sample[gauge] }));
+const levels = (gauge, known = samples) => known.map((sample) => ({ time: sample.now, value: sample[gauge] }));
 
 function showHealth(verdict, problems) {
   setText(byId("health"), verdict);
@@ -57,7 +57,7 @@ export async function refreshStatus() {
   showHealth(status.failing.length ? `Unhealthy: ${status.failing.join(", ")}` : "Healthy", status.problems);
   showTotals(status);
   plotThroughput(Object.entries(COUNTERS).map(([name, key]) => ({ name, points: rates(key) })));
-  plotLag([{ name: "messages", points: levels("lag") }]);
+  plotLag([{ name: "messages", points: levels("lag", samples.filter((sample) => sample.is_lag_known)) }]);
   plotDue([{ name: "feeds", points: levels("due_feeds") }]);
   return status;
 }

@@ -3,11 +3,11 @@
 import { chosenUser } from "../feeds/choice.js";
 import { byId, setText } from "../lib/dom.js";
 
-const [REPEAT_MS, REPEAT_PIXELS] = [500, 8];
+const [REPEAT_MS, REPEAT_PIXELS] = [500, 20];
 const APPLIED_MS = 400; // behind Kafka, an event is usually in the store by then
 const listeners = [];
 let [actor, undoable, queue] = ["", [], Promise.resolve()];
-let lastClick = { timeStamp: -Infinity };
+let lastClick = {};
 
 const isActing = () => Boolean(actor) && actor === chosenUser();
 
@@ -72,15 +72,17 @@ function setActor(user) {
   showReceipt();
 }
 
-/** A row that was acted on leaves, and a second click would land on the one that takes its place. */
+/** After a click, another row or a dialog's button may be under the pointer for the second. */
 function dropRepeat(event) {
   if (!event.detail) return; // by keyboard
-  const distance = Math.hypot(event.clientX - lastClick.clientX, event.clientY - lastClick.clientY);
-  const isSoon = event.detail > 1 || event.timeStamp - lastClick.timeStamp < REPEAT_MS;
-  if (isSoon && distance < REPEAT_PIXELS) {
+  const { clientX: x, clientY: y, timeStamp } = event;
+  const isAct = Boolean(event.target.closest("button[data-acts]"));
+  const isSoon = event.detail > 1 || (lastClick.isAct && timeStamp - lastClick.timeStamp < REPEAT_MS);
+  const isNear = Math.hypot(x - lastClick.x, y - lastClick.y) < REPEAT_PIXELS;
+  if (isSoon && isNear && (isAct || lastClick.isAct)) {
     event.stopPropagation();
     event.preventDefault();
-  } else lastClick = event.target.closest("button[data-acts]") ? event : { timeStamp: -Infinity };
+  } else lastClick = { x, y, timeStamp, isAct };
 }
 
 function dropHeldKey(event) {

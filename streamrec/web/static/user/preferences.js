@@ -2,14 +2,10 @@
 
 import { get, send } from "../lib/api.js";
 import { stamp } from "../lib/clock.js";
+import { noteSent, orSent } from "../lib/sent.js";
 
-const lastSent = new Map();
-
-/** Behind Kafka the store may not have this page's last event yet, so the newer one counts. */
 export async function readPreferences(user) {
-  const stored = await get(["users", user, "preferences"]);
-  const sent = lastSent.get(user);
-  return sent?.timestamp > stored.timestamp ? sent : stored;
+  return orSent(["preferences", user], await get(["users", user, "preferences"]));
 }
 
 export const handicapsIn = (preferences) => new Map(Object.entries(preferences?.handicaps ?? {}));
@@ -19,5 +15,5 @@ export async function changePreferences(user, change) {
   const current = await readPreferences(user);
   const changed = { ...current, ...change(current), timestamp: stamp(current.timestamp) };
   await send({ type: "preferences", user_id: user, ...changed });
-  lastSent.set(user, changed);
+  noteSent(["preferences", user], changed);
 }

@@ -2,36 +2,34 @@
 
 import { get, send } from "../lib/api.js";
 import { stamp } from "../lib/clock.js";
+import { noteSent, orSent } from "../lib/sent.js";
 import { act } from "./acting.js";
 
 const VERBS = { 1: "Upvoted", 0: "Took back the vote on", "-1": "Downvoted" };
 const NO_VOTE = { value: 0, timestamp: 0 };
-const sent = new Map();
-const keyOf = (user, id) => JSON.stringify([user, id]);
 const replacedBy = ({ timestamp }) => `streamrec-replaced-at-${timestamp}`; // it names no one
 const named = (post) => `“${post.title ?? post.post_id}”`;
 
-/** A user's votes by post. Behind Kafka the store may lack this page's last, so the newer counts. */
+/** The value of a vote before this tab first changed it. */
+const original = (vote) => Number(sessionStorage.getItem(replacedBy(vote)) ?? vote.value);
+
+/** A user's votes by post. */
 export async function readVotes(user, ids) {
   const stored = user && ids.length ? await get(["users", user, "votes"], { post_id: ids }) : [];
-  const latest = (id) => {
-    const theirs = stored.find((vote) => vote.post_id === id) ?? NO_VOTE;
-    const ours = sent.get(keyOf(user, id));
-    return ours?.timestamp > theirs.timestamp ? ours : theirs;
-  };
+  const latest = (id) => orSent(["vote", user, id], stored.find((v) => v.post_id === id) ?? NO_VOTE);
   return new Map(ids.map((id) => [id, latest(id)]));
 }
 
-/** `choose` gets the present vote. The tab keeps one that is replaced, for an undo after a reload. */
-async function cast(user, post, choose, { isUndo = false } = {}) {
+/** `choose` gets the present vote. The tab keeps the original, for an undo after a reload. */
+async function cast(user, post, choose) {
   const id = post.post_id;
   const present = (await readVotes(user, [id])).get(id);
   const vote = { value: choose(present), timestamp: stamp(present.timestamp) };
+  sessionStorage.setItem(replacedBy(vote), original(present)); // first, as the answer may get lost
   await send({ type: "vote", user_id: user, post_id: id, ...vote });
-  sent.set(keyOf(user, id), vote);
+  noteSent(["vote", user, id], vote);
   sessionStorage.removeItem(replacedBy(present));
-  if (present.value && !isUndo) sessionStorage.setItem(replacedBy(vote), present.value);
-  return { value: vote.value, undo: () => cast(user, post, () => present.value, { isUndo: true }) };
+  return { value: vote.value, undo: () => cast(user, post, () => present.value) };
 }
 
 /** The same vote a second time takes it back. */
@@ -42,11 +40,11 @@ export function vote(post, pressed) {
   });
 }
 
-/** Back to the vote that this tab replaced, or else to none. */
+/** Back to the original vote, or from that to none. */
 export function undoVote(post) {
   act("The undo", async (user) => {
-    const earlier = (present) => Number(sessionStorage.getItem(replacedBy(present)));
-    const { value, undo } = await cast(user, post, earlier, { isUndo: true });
+    const earlier = (present) => (original(present) === present.value ? 0 : original(present));
+    const { value, undo } = await cast(user, post, earlier);
     return { text: `${value ? "Restored the earlier vote on" : VERBS[0]} ${named(post)}`, undo };
   });
 }

@@ -1,0 +1,23 @@
+"""A user's history and tastes."""
+
+from streamrec import Interaction
+from streamrec.pipeline.profiles import read_profile
+
+
+def test_tastes_count_a_post_once_and_none_that_was_turned_down(site):
+    for name in ("loved", "loathed"):
+        site.post(name, community=name)
+        site.send(*(Interaction("ada", name, kind, site.now) for kind in ("click", "comment")))
+    site.vote("ada", "loved")
+    site.vote("ada", "loathed", value=-1)
+    assert read_profile(site.recommender._store, "ada", 25).tastes.communities == {"loved": 1}
+
+
+def test_a_history_names_a_private_post_only_while_its_user_may_see_it(site):
+    site.post("p", "Secret plans", community="club", subscribers_only=True)
+    site.vote("ada", "p")
+    for clubs, title in ((["club"], "Secret plans"), ([], None)):
+        site.prefer("ada", subscribed_communities=clubs)
+        profile = read_profile(site.recommender._store, "ada", 25)
+        assert [deed.title for deed in profile.history] == [title]
+        assert list(profile.tastes.communities) == clubs
