@@ -27,7 +27,11 @@ COMMANDS = {
     "status": "print lag, counts and health",
     "windows": "print or change how long posts are recommended and kept",
 }
-_MODULES = {"import": "import_"}
+_MODULES = {
+    **{name: f"services.{name}" for name in ("demo", "worker", "serve")},
+    **{name: f"sources.{name}" for name in ("follow", "reddit", "simulate")},
+    "import": "sources.import_",
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

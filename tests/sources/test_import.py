@@ -8,7 +8,7 @@ import pytest
 from streamrec import PostDeleted, Recommender, Seen, Vote
 from streamrec.cli import main
 from streamrec.errors import StoreUnavailable
-from streamrec.sources.files import importing
+from streamrec.sources.importing import importer
 from streamrec.streaming.inlet import Inlet
 
 T = 1_700_000_000
@@ -79,7 +79,7 @@ def test_an_interrupted_import_is_run_again(run, hot, monkeypatch):
         write(inlet, events)
 
     with monkeypatch.context() as patch:
-        patch.setattr(importing, "BATCH_EVENTS", 5)
+        patch.setattr(importer, "BATCH_EVENTS", 5)
         patch.setattr(Inlet, "write", fail_on_the_fourth_batch)
         assert run("--shift-to-now", posts=POSTS, votes=VOTES)[0] == 2
     assert len(hot()) == 10

@@ -11,7 +11,7 @@ from msgspec import inspect
 
 from streamrec.errors import SourceError
 from streamrec.events.kinds import KINDS_BY_TOPIC, NO_TIME, Event, Preferences, Vote
-from streamrec.sources.files.shift import latest_time, shift
+from streamrec.sources.importing.shift import latest_time, shift
 
 T = 1_700_000_000
 ANN = Preferences("ann", T, {"news": 6, "a@b.c": -2.5}, ["food", "7"], show_nsfw=True)

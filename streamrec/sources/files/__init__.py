@@ -1,4 +1,4 @@
 """Files of events, as people export them.
 
-It may import `events`, `settings` and `store`.
+It may import `events` and `settings`.
 """

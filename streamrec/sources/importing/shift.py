@@ -2,6 +2,7 @@
 
 import math
 import shutil
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +14,9 @@ from streamrec.events.kinds import NO_TIME, Event
 from streamrec.events.validation import MAX_SKEW_SECONDS
 from streamrec.sources.files.declared import TIME_FIELDS
 from streamrec.sources.files.reader import EventFile
+from streamrec.store import Store, notes
 
+_NOTE = "import-shift-seconds"
 HEADROOM_SECONDS = 3_600
 """Left free after a file that is imported alone, as another file may end later."""
 
@@ -29,14 +32,30 @@ def latest_time(event: Event) -> float:
 def shift(event: Event, offset_seconds: float) -> Event:
     """The event at another time. One with no time keeps none."""
     moved = {
-        name: time + offset_seconds
+        name: seconds + offset_seconds
         for name in TIME_FIELDS[type(event)]
-        if (time := getattr(event, name))
+        if (seconds := getattr(event, name))
     }
     return structs.replace(event, **moved)
 
 
-def make_rereadable(source: EventFile, folder: Path) -> None:
+def stored_offset(store: Store) -> int | None:
+    """That of an earlier import, in seconds."""
+    stored = notes.recall(store, _NOTE)
+    return None if stored is None else int(stored)
+
+
+def settle_offset(store: Store, sources: list[EventFile], scratch: Path) -> int:
+    """It is stored before the first event, so a rerun agrees with an interrupted run."""
+    if (stored := stored_offset(store)) is not None:
+        return stored
+    for source in sources:
+        _make_rereadable(source, scratch)
+    found = _find_offset(sources, time.time())
+    return 0 if found is None else int(notes.remember(store, _NOTE, str(found)))
+
+
+def _make_rereadable(source: EventFile, folder: Path) -> None:
     """Copy a pipe to disk, since finding the offset takes a pass of its own."""
     if source.file.size_bytes() is None:
         with source.file.open() as pipe, NamedTemporaryFile(dir=folder, delete=False) as copy:
@@ -44,7 +63,7 @@ def make_rereadable(source: EventFile, folder: Path) -> None:
         source.file = source.file._replace(path=copy.name)
 
 
-def find_offset(sources: list[EventFile], now: float) -> int | None:
+def _find_offset(sources: list[EventFile], now: float) -> int | None:
     """The seconds that bring the files' newest event to now. None if no event has a time."""
     quiet = (replace(source, report=lambda _: None) for source in sources)
     latest = max((latest_time(event) for source in quiet for event in source), default=NO_TIME)

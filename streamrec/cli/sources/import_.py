@@ -11,15 +11,13 @@ from streamrec.events.kinds import DAY_SECONDS
 from streamrec.events.validation import MAX_SKEW_SECONDS
 from streamrec.pipeline.receipts import count_outcomes
 from streamrec.settings import Settings, Windows
-from streamrec.sources.files.exports import shifted_version
-from streamrec.sources.files.importing import Importer, Tally
 from streamrec.sources.files.reader import EventFile
-from streamrec.sources.files.shift import find_offset, make_rereadable, shifted
 from streamrec.sources.files.times import read_time
-from streamrec.store import Store, notes
+from streamrec.sources.importing.exports import shifted_version
+from streamrec.sources.importing.importer import Importer, Tally
+from streamrec.sources.importing.shift import settle_offset, shifted, stored_offset
 from streamrec.streaming.inlet import Inlet, open_inlet
 
-_SHIFT_NOTE = "import-shift-seconds"
 _MOSTLY = 0.9
 
 
@@ -48,11 +46,11 @@ def run(options: Namespace, settings: Settings) -> int:
     with open_inlet(settings) as inlet, TemporaryDirectory(prefix="streamrec-") as scratch:
         needs_store = options.shift_to_now or settings.redis_url or not settings.kafka
         windows = inlet.store.windows if needs_store else settings.windows()
-        is_new_offset = options.shift_to_now and notes.recall(inlet.store, _SHIFT_NOTE) is None
-        offset = _offset(inlet.store, sources, Path(scratch)) if options.shift_to_now else 0
+        is_new_offset = options.shift_to_now and stored_offset(inlet.store) is None
+        offset = settle_offset(inlet.store, sources, Path(scratch)) if options.shift_to_now else 0
         if offset:
             print(f"Times are shifted by {offset / DAY_SECONDS:,.2f} days.")
-        elif needs_store and int(notes.recall(inlet.store, _SHIFT_NOTE) or 0):
+        elif needs_store and stored_offset(inlet.store):
             warn("An earlier import used --shift-to-now. These times are left as they are.")
         now = time.time()
         if version and offset:
@@ -68,7 +66,7 @@ def run(options: Namespace, settings: Settings) -> int:
             print(_summary(source, tally, sources, bool(version)), flush=True)
             print_notes(source)
             if age := _too_old(tally, windows):
-                stored = None if is_new_offset else _stored_offset(inlet, settings)
+                stored = None if is_new_offset else _earlier_offset(inlet, settings)
                 advice = _shift_advice(options, settings, stored, now - tally.newest_old, windows)
                 warn(f"{source.file.name}: {age}{advice}")
             if tally.strays > _MOSTLY * tally.actions:
@@ -90,22 +88,11 @@ def _exported_at(options: Namespace) -> float:
     return seconds
 
 
-def _offset(store: Store, sources: list[EventFile], scratch: Path) -> int:
-    """It is stored before the first event, so a rerun agrees with an interrupted run."""
-    if (stored := notes.recall(store, _SHIFT_NOTE)) is not None:
-        return int(stored)
-    for source in sources:
-        make_rereadable(source, scratch)
-    found = find_offset(sources, time.time())
-    return 0 if found is None else int(notes.remember(store, _SHIFT_NOTE, str(found)))
-
-
-def _stored_offset(inlet: Inlet, settings: Settings) -> int | None:
+def _earlier_offset(inlet: Inlet, settings: Settings) -> int | None:
     """The offset of an earlier `--shift-to-now`, looked up without making a store for it."""
     if not (settings.redis_url or (settings.data_dir and Path(settings.data_dir).exists())):
         return None
-    stored = notes.recall(inlet.store, _SHIFT_NOTE)
-    return None if stored is None else int(stored)
+    return stored_offset(inlet.store)
 
 
 def _shift_advice(

@@ -5,7 +5,7 @@ import json
 from msgspec import structs
 
 from streamrec.events.kinds import Event, Post, PostDeleted, Preferences
-from streamrec.sources.files.shift import latest_time
+from streamrec.sources.importing.shift import latest_time
 from streamrec.store import Store, notes
 
 _VERSIONS_NOTE = "import-export-versions"

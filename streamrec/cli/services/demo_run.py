@@ -20,7 +20,7 @@ from streamrec.pipeline import experiments
 from streamrec.pipeline.jobs import Pipeline
 from streamrec.pipeline.pages import feed_page
 from streamrec.sources.files.columns import TOPICS
-from streamrec.sources.files.shift import latest_time, shift
+from streamrec.sources.importing.shift import latest_time, shift
 from streamrec.sources.simulated import SimulatedSite
 from streamrec.store import Store
 from streamrec.streaming.batches import Batch, LocalMessage

@@ -30,7 +30,7 @@ def run(options: Namespace, settings: Settings) -> int:
     events = list(read_events(options)) if named_paths(options) else None
     if events == []:
         raise SourceError("the files hold no events")
-    from streamrec.cli.demo_run import Demo
+    from streamrec.cli.services.demo_run import Demo
 
     demo = Demo(events, options.seed, experiments=options.experiment)
     data_dir = None if settings.data_dir == DEFAULT_DATA_DIR else settings.data_dir

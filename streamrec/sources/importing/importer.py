@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from streamrec.events.kinds import NO_TIME, Action, Event, Post, PostDeleted, is_too_old
-from streamrec.sources.files.exports import as_of
-from streamrec.sources.files.shift import latest_time
+from streamrec.sources.importing.exports import as_of
+from streamrec.sources.importing.shift import latest_time
 
 BATCH_EVENTS = 4_000
 _REMEMBERED_POSTS = 200_000
