@@ -8,11 +8,10 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from streamrec.errors import InvalidEvent
-from streamrec.events.deleted_rows import is_deleted_row
+from streamrec.events.deleted_rows import TICKS, is_deleted_row
 
 UNAVAILABLE = "__debezium_unavailable_value"
 
-_TICKS = (("ns", 10**9), ("us", 10**6), ("ms", 10**3))
 _READING_SHARE = 1 / 20
 _DECIMAL = "org.apache.kafka.connect.data.Decimal"
 _DELETION = re.compile(rb'"(?:__)?op"\s*:\s*"d"|"__deleted"\s*:\s*"?true')
@@ -98,7 +97,7 @@ def read_change(fields: dict[str, Any]) -> Change:
 def in_seconds(time: Any) -> Any:
     """Connect writes a time with no zone as milli-, micro- or nanoseconds."""
     if type(time) is int and 10**11 <= time < 10**20:
-        return time / next(ticks for _, ticks in _TICKS if time >= 10**8 * ticks)
+        return time / next(ticks for _, ticks in TICKS if time >= 10**8 * ticks)
     return time
 
 
@@ -128,7 +127,7 @@ def _time(committed: float | None, read: float | None) -> float | None:
 
 
 def _seconds(fields: dict[str, Any], prefix: str) -> float | None:
-    for unit, ticks in _TICKS:
+    for unit, ticks in TICKS:
         if value := fields.get(name := f"{prefix}ts_{unit}"):
             try:
                 return float(value) / ticks

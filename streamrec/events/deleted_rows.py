@@ -9,10 +9,13 @@ import msgspec
 from streamrec.errors import InvalidEvent
 from streamrec.events.kinds import Event, Interaction, Post, PostDeleted, Vote
 
+TICKS = (("ns", 10**9), ("us", 10**6), ("ms", 10**3))
+"""Each unit of a change's time, the finest first, with its ticks in a second."""
+
 CHANGE_TIMES = {
     f"__{clock}ts_{unit}": per_second
     for clock in ("source_", "")  # the database's, before that of a connector that may lag
-    for unit, per_second in (("ns", 10**9), ("us", 10**6), ("ms", 10**3))
+    for unit, per_second in TICKS
 }
 """The fields that say when a row was deleted, the best first, with their ticks in a second."""
 
@@ -21,8 +24,11 @@ UNDATED = (
     "set add.fields=source.ts_ms on Debezium's transform"
 )
 
-_FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
-_FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "none", "null", "\\n", ""), False)
+FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
+FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
+"""How exports spell a boolean, in lower case."""
+
+_MARKS = FLAGS | dict.fromkeys(("none", "null", "\\n", ""), False)
 _Marks = msgspec.defstruct(
     "_Marks",
     [("deleted", Any, None), ("op", Any, None)],
@@ -79,7 +85,7 @@ def as_removal(
 
 
 def _marks_deletion(deleted: Any, operation: Any) -> bool:
-    if (flag := _FLAGS.get(str(deleted).lower())) is None:
+    if (flag := _MARKS.get(str(deleted).lower())) is None:
         raise InvalidEvent(f"__deleted: {reprlib.repr(deleted)} is neither true nor false")
     return flag or operation in ("d", "D")
 

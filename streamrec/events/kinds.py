@@ -1,6 +1,6 @@
 """The events that streamrec accepts, and their limits. A kind's first field is its Kafka key."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
@@ -13,6 +13,8 @@ Name = Annotated[str, Meta(min_length=1, max_length=256)]
 Ids = Annotated[list[Id], Meta(max_length=5_000)]
 Time = Annotated[float, Meta(ge=0, description="Unix seconds, or an ISO 8601 string")]
 Hours = Annotated[float, Meta(ge=-10_000, le=10_000)]
+InteractionKind = Literal["click", "comment", "save", "share", "less"]
+INTERACTION_KINDS: tuple[str, ...] = get_args(InteractionKind)
 
 
 class Vote(Struct, tag="vote", frozen=True, gc=False):
@@ -29,7 +31,7 @@ class Interaction(Struct, tag="interaction", frozen=True, omit_defaults=True, gc
 
     user_id: Id
     post_id: Id
-    kind: Literal["click", "comment", "save", "share", "less"]
+    kind: InteractionKind
     timestamp: Time
     undone: bool = False
 
@@ -140,6 +142,10 @@ Event = (
     | Suspension
     | UserErased
 )
+
+KINDS_BY_TYPE: dict[str, type[Event]] = {
+    kind.__struct_config__.tag: kind for kind in get_args(Event)
+}
 
 KINDS_BY_TOPIC: dict[str, tuple[type[Event], ...]] = {
     "votes": (Vote,),

@@ -14,7 +14,7 @@ from streamrec.events.change_records import (
     refuse_unavailable,
     whole_rows,
 )
-from streamrec.events.kinds import KINDS_BY_TOPIC, NO_TIME, Event
+from streamrec.events.kinds import KINDS_BY_TOPIC, KINDS_BY_TYPE, NO_TIME, Event
 from streamrec.events.mapping import (
     KINDS,
     TIMES,
@@ -28,7 +28,6 @@ from streamrec.events.validation import RowReader, checked_time
 
 Row = dict[str, Any]
 
-_TAGS = [kind.__struct_config__.tag for kinds in KINDS_BY_TOPIC.values() for kind in kinds]
 _QUOTED_NAME = re.compile(r"""('[^']*')|"([^"]*)\"""")
 _CASCADE_SECONDS = 60  # an erasure must outlast the undoing of the rows that go with the account
 
@@ -167,7 +166,7 @@ def row_reader(source: str) -> RowReader:
 
     def read(fields: Row, topic: str, now: float) -> list[Event] | None:
         change = read_change(fields)
-        if not change.table and fields.get("type") not in _TAGS:
+        if not change.table and str(fields.get("type")) not in KINDS_BY_TYPE:
             change = change._replace(table=guess_table(change, topic))
         rules = fitting(change)
         if rules:

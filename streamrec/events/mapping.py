@@ -4,12 +4,13 @@ import tomllib
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, NamedTuple, get_args, get_type_hints
+from typing import Any, NamedTuple, get_type_hints
 
 import msgspec
 
 from streamrec.errors import InvalidArgument
 from streamrec.events.kinds import (
+    INTERACTION_KINDS,
     Community,
     Event,
     Interaction,
@@ -31,7 +32,7 @@ KINDS: dict[str, type[Event]] = {
     "preferences": Preferences,
     "post": Post,
     "vote": Vote,
-    **dict.fromkeys(get_args(get_type_hints(Interaction)["kind"]), Interaction),
+    **dict.fromkeys(INTERACTION_KINDS, Interaction),
 }
 """The sections, in the order of reading: what hides a post is sent before the post."""
 

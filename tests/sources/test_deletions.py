@@ -7,7 +7,7 @@ import json
 import pytest
 
 from streamrec.events.kinds import NO_TIME, Post, PostDeleted, Vote
-from streamrec.sources.files.fields import Reading
+from streamrec.sources.files.cells import Reading
 from streamrec.sources.files.lines import File
 from streamrec.sources.files.reader import EventFile
 

@@ -11,7 +11,7 @@ from streamrec.cli.files import read_events
 from streamrec.errors import InvalidArgument, SourceError
 from streamrec.events.kinds import NO_TIME, Post, PostDeleted, Vote
 from streamrec.events.validation import validate
-from streamrec.sources.files.fields import Reading
+from streamrec.sources.files.cells import Reading
 from streamrec.sources.files.lines import MAX_LINE_CHARACTERS, File, zstd
 from streamrec.sources.files.reader import EventFile
 from tests.sources.conftest import parse

@@ -19,7 +19,6 @@ from streamrec.monitoring.metrics import new_registry
 from streamrec.pipeline import experiments
 from streamrec.pipeline.jobs import Pipeline
 from streamrec.pipeline.pages import feed_page
-from streamrec.sources.files.columns import TOPICS
 from streamrec.sources.importing.shift import latest_time, shift
 from streamrec.sources.simulated import SimulatedSite
 from streamrec.store import Store
@@ -29,6 +28,7 @@ from streamrec.streaming.worker import Worker
 
 _SIMULATED_DAYS = 3
 _BATCH = 2_000
+_POSTS_FIRST = sorted(KINDS_BY_TOPIC, key=lambda topic: topic != "posts")
 
 
 class Demo:
@@ -116,7 +116,7 @@ class Demo:
         )
 
     async def _submit(self, events: list[Event]) -> None:
-        for topic in TOPICS:
+        for topic in _POSTS_FIRST:
             messages = [
                 LocalMessage(msgspec.json.encode(event), time.time() * 1_000)
                 for event in events

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from streamrec.errors import InvalidEvent
+from streamrec.events.deleted_rows import FLAGS
 from streamrec.sources.files.meanings import Rules
 from streamrec.sources.files.times import read_time
 
@@ -22,8 +23,6 @@ FLOAT_ID = re.compile(r"(0|[1-9][0-9]*)\.0")
 _EXACT_IN_A_FLOAT = 2**53
 _SCIENTIFIC_ID = re.compile(r"([0-9])[.,]([0-9]+)[eE]\+([0-9]{1,3})")
 _GUARDED_ID = re.compile(r'="([^"]+)"')  # a formula that keeps a spreadsheet from changing it
-_FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
-_FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
 _ITEM = re.compile(r"""["]([^"]*)"|'([^']*)'|([^,;|\s][^,;|\n]*)""")
 _NUMPY_ITEM = re.compile(r"np\.\w{1,9}\(([^()]*)\)")
 _NUMPY_ARRAY = re.compile(r"\[[\d\s]+\]")
@@ -127,7 +126,7 @@ def read_flag(cells: Fields, name: str) -> bool:
     """False if the row lacks it."""
     value = cells.get(name)
     try:
-        return value not in NULLS and _FLAGS[str(value).lower()]
+        return value not in NULLS and FLAGS[str(value).lower()]
     except KeyError:
         raise InvalidEvent(f"{name}: {reprlib.repr(value)} is neither true nor false") from None
 

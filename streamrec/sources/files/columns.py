@@ -3,15 +3,12 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 from streamrec.errors import InvalidEvent
 from streamrec.events.deleted_rows import CHANGE_TIMES
-from streamrec.events.kinds import Event, Preferences
+from streamrec.events.kinds import KINDS_BY_TYPE, Preferences
 
-KINDS_BY_TYPE: dict[str, type[Event]] = {
-    kind.__struct_config__.tag: kind for kind in get_args(Event)
-}
 SPARE = "?"
 """Begins the name of a cell that no field took, where it may be needed after all."""
 
@@ -124,9 +121,6 @@ REQUIRED = {
 }
 CONTENTS = tuple(_SYNONYMS)
 """What a file can hold, in the order in which files are read."""
-TOPICS = ("posts", "votes", "interactions", "users")
-"""Where their events go, in that order."""
-
 _REDDIT_LINKS = ("linkid", "link", "t3id")
 _OTHER_REMEDIES = {
     "value": ", or pass --comments-as-upvotes if every row is an upvote",

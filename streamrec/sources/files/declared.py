@@ -8,7 +8,15 @@ from typing import Any
 from msgspec import DecodeError, inspect, json, structs
 
 from streamrec.errors import InvalidEvent
-from streamrec.events.kinds import KINDS_BY_TOPIC, NO_TIME, Event, Id, Preferences, Time
+from streamrec.events.kinds import (
+    KINDS_BY_TOPIC,
+    KINDS_BY_TYPE,
+    NO_TIME,
+    Event,
+    Id,
+    Preferences,
+    Time,
+)
 from streamrec.sources.files.cells import (
     NULLS,
     Fields,
@@ -19,7 +27,7 @@ from streamrec.sources.files.cells import (
     read_seconds,
     read_text,
 )
-from streamrec.sources.files.columns import DEBEZIUM_MARKS, KINDS_BY_TYPE, Layout
+from streamrec.sources.files.columns import DEBEZIUM_MARKS, Layout
 from streamrec.sources.files.meanings import read_number
 
 _Reader = Callable[[Fields, str, Reading], Any]

@@ -21,8 +21,6 @@ from streamrec.sources.files.cells import (
 from streamrec.sources.files.columns import META_KEYS, REQUIRED, Layout
 from streamrec.sources.files.meanings import SKIP, UNSAVE, VOTE_VALUES, UnknownMeaning
 
-__all__ = ["Reading", "interaction_fields", "post_fields", "vote_fields"]
-
 _NOBODY = "[deleted]"
 _META_ENTRY = re.compile(rf"""({"|".join(META_KEYS)})["']: *["']?(?!null|None)(\w+)""")
 _FLAT_META = [(f"_meta.{key}", key) for key in META_KEYS]

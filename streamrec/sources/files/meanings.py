@@ -7,16 +7,15 @@ import shlex
 import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple, get_args, get_type_hints
+from typing import Any, NamedTuple
 
 from streamrec.errors import InvalidEvent
-from streamrec.events.kinds import Interaction
+from streamrec.events.kinds import INTERACTION_KINDS
 
 VOTE_VALUES = {"up": 1, "down": -1, "undo": 0}
 SKIP = "skip"
 UNSAVE = "unsave"
-_KINDS: tuple[str, ...] = get_args(get_type_hints(Interaction)["kind"])
-MEANINGS = (*VOTE_VALUES, *_KINDS, UNSAVE, SKIP)
+MEANINGS = (*VOTE_VALUES, *INTERACTION_KINDS, UNSAVE, SKIP)
 
 _WORDS = {
     spelling: meaning
@@ -47,7 +46,7 @@ class UnknownMeaning(InvalidEvent):
 
     def __init__(self, name: str, cell: Any) -> None:
         self.shown = reprlib.repr(cell)
-        usual = "1, -1, 0, up and down" if name == "value" else ", ".join(_KINDS)
+        usual = "1, -1, 0, up and down" if name == "value" else ", ".join(INTERACTION_KINDS)
         remedy = f"say what it means, as in --map={shlex.quote(f'{cell!s:.30}=skip')}"
         super().__init__(f"{name}: {self.shown} is none of {usual}; {remedy}")
 
@@ -79,7 +78,8 @@ class Rules:
     def _of_value(self, text: str) -> str | None:
         number = read_number(text)
         for meaning in self._chosen(text):
-            if number not in _VALUE_NUMBERS or meaning not in _KINDS:  # not the other file's code
+            is_other_files_code = number in _VALUE_NUMBERS and meaning in INTERACTION_KINDS
+            if not is_other_files_code:
                 return meaning
         if number is None:
             return None if text == "None" else _VALUE_WORDS.get(_word(text))

@@ -6,31 +6,23 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
 import msgspec
 
 from streamrec.errors import InvalidEvent, SourceError
-from streamrec.events.kinds import NO_TIME, Event, Preferences, Vote
+from streamrec.events.kinds import KINDS_BY_TYPE, NO_TIME, Event, Preferences, Vote
 from streamrec.events.validation import parse_event
 from streamrec.sources.files.cells import NULLS, Fields, Reading
-from streamrec.sources.files.columns import KINDS_BY_TYPE, Layout
+from streamrec.sources.files.columns import Layout
 from streamrec.sources.files.declared import PREFERENCE_LISTS, event_fields, preference_fields
 from streamrec.sources.files.fields import interaction_fields, post_fields, vote_fields
-from streamrec.sources.files.formats import parquet
-from streamrec.sources.files.formats.json_document import is_document, read_json_document
-from streamrec.sources.files.formats.json_lines import is_row, read_json_lines
-from streamrec.sources.files.formats.rows import Rows, is_decoration
-from streamrec.sources.files.formats.tables import read_table
+from streamrec.sources.files.formats.choice import read_rows
 from streamrec.sources.files.joining import join_preferences
-from streamrec.sources.files.lines import File, open_bytes, read_lines
+from streamrec.sources.files.lines import File, open_bytes
 from streamrec.sources.files.meanings import MEANINGS, UnknownMeaning
 from streamrec.sources.files.survey import survey
-
-HEAD_LINES = 30
-"""How far down a header is looked for."""
 
 _CONTENTS = {
     "posts": (post_fields, {"post", "post_deleted"}),
@@ -42,7 +34,6 @@ _CONTENTS = {
 """How each file's rows become fields, and the `type`s that they may state."""
 
 _MOST_UNKNOWN = 20
-_BY_COLUMNS = re.compile(r'\{"[^"]+":\{"0":|\{"columns":\[')
 _NAMING = ("user_id", "post_id", "title")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
@@ -84,7 +75,8 @@ class EventFile:
         to_fields, types = _CONTENTS[topic]
         other_types = tuple(KINDS_BY_TYPE.keys() - types)
         with open_bytes(self.file) as stream, SpooledTemporaryFile(1 << 20) as ahead:
-            rows, reading = survey(self._rows(stream), self.file.name, topic, reading, ahead)
+            rows = read_rows(stream, self.file.name, topic, self.reading)
+            rows, reading = survey(rows, self.file.name, topic, reading, ahead)
             self.settled["ids"] = reading.ids
             if topic == "events":  # they are as a producer would send them
                 reading = replace(reading, ids=self.reading.ids or "exact")
@@ -146,25 +138,6 @@ class EventFile:
             except InvalidEvent as error:
                 self.reject(f"with the user's other rows, {error}")
         self.untimed = untimed
-
-    def _rows(self, stream: Any) -> Rows:
-        name, topic, reading = self.file.name, self.topic, self.reading
-        if stream.peek(4).startswith(parquet.MAGIC):
-            return parquet.read_parquet(stream, name, topic, reading)
-        lines = read_lines(stream, name, reading.encoding, is_document)
-        head = list(islice(lines, HEAD_LINES))
-        filled = [text for _, line in head if (text := line.strip())]
-        if not filled:
-            raise SourceError(f"{name}: the file is empty, or starts with {HEAD_LINES} empty lines")
-        filled = [text for text in filled if not is_decoration(text)] or filled
-        start = "\n".join(text[:1_000] for text in filled)
-        if is_document(start) and not is_row(filled[0], topic, reading):
-            return read_json_document(chain(head, lines), name, topic, reading)
-        if _BY_COLUMNS.match(filled[0]):
-            raise SourceError(f'{name}:1: this JSON is by columns; write it with orient="records"')
-        if filled[0][0] == "{" or 2 * sum(text.startswith('{"') for text in filled) >= len(filled):
-            return read_json_lines(chain(head, lines), topic, reading)
-        return read_table(head, lines, name, topic, reading)
 
 
 def _validated(fields: Fields, now: float) -> Event:

@@ -5,8 +5,9 @@ import logging
 from streamrec.errors import InvalidEvent
 from streamrec.events.kinds import Event
 from streamrec.events.validation import parse_event
+from streamrec.sources.files.cells import Reading
 from streamrec.sources.files.columns import find_layout
-from streamrec.sources.files.fields import Reading, post_fields
+from streamrec.sources.files.fields import post_fields
 from streamrec.sources.reddit.api import Submission
 
 _NAMES = [
