@@ -16,7 +16,8 @@ async def main():
     ) as consumer:
         while fetched := await consumer.getmany(timeout_ms=3_000):
             for record in (record for records in fetched.values() for record in records):
-                user = record.key.decode()
+                if not (user := record.key.decode()):
+                    continue  # it only lets Kafka compact
                 if record.value is None:
                     print(user, "was erased")
                 elif (feed := json.loads(record.value))["version"] > versions.get(user, 0):

@@ -1,11 +1,13 @@
-"""The examples of the docs, run as written."""
+"""The examples of the docs, run as written, and as the first release had them."""
 
 import os
 import re
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from urllib.parse import quote
 from zlib import crc32
 
@@ -18,6 +20,14 @@ from tests.stack import Stack
 CLUSTER_FRONTENDS = {"cluster_frontend.py": sys.executable, "cluster_frontend.mjs": "node"}
 
 
+def versions(path):
+    """A file's text, and then that of 0.1.0 if it differs and git's history has it."""
+    released = subprocess.run(
+        ["git", "show", f"13c29e5:{path}"], cwd=ROOT, capture_output=True, text=True
+    )
+    return list(dict.fromkeys(filter(None, [(ROOT / path).read_text(), released.stdout])))
+
+
 def test_producer_consumer_and_frontend(kafka, redis_server, tmp_path):
     stack = Stack(kafka, redis_server, "streamrec", tmp_path)
     env = os.environ | {"STREAMREC_KAFKA": kafka.address, "STREAMREC_REDIS_URL": redis_server.url}
@@ -28,11 +38,19 @@ def test_producer_consumer_and_frontend(kafka, redis_server, tmp_path):
         )
 
     try:
-        assert run(sys.executable, "producer.py") == "rejected: []\n"
+        for program in versions("examples/producer.py"):
+            assert run(sys.executable, "-c", program) == "rejected: []\n"
         stack.start_workers(1, "--refresh-seconds", 1)
         stack.settle()
-        assert "ada ['p2']" in run(sys.executable, "consumer.py")
-        assert run("node", "frontend.mjs", "ada").startswith("Rye starter, day nine (")
+        stack.send_raw("recommendations", None, key=b"")  # as on an idle partition
+        with ThreadPoolExecutor() as threads:  # each waits for silence
+            consume = partial(run, sys.executable, "-c")
+            printed = list(threads.map(consume, versions("examples/consumer.py")))
+        assert all("ada ['p2']" in each for each in printed)
+        assert "erased" not in printed[0]
+        for program in versions("examples/frontend.mjs"):
+            page = run("node", "--input-type=module", "-e", program, "frontend.mjs", "ada")
+            assert page.startswith("Rye starter, day nine (")
     finally:
         stack.close()
 
@@ -87,5 +105,6 @@ def test_the_docs_quote_the_examples_exactly():
 
 
 def test_the_library_example():
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.S)
-    assert subprocess.check_output([sys.executable, "-c", example], text=True).startswith("p2 ")
+    pages = "".join(versions("docs/library.md"))
+    for example in set(re.findall(r"```python\n(.*?)```", pages, re.S)):
+        assert subprocess.check_output([sys.executable, "-c", example], text=True).startswith("p2 ")
