@@ -2,8 +2,6 @@
 
 import json
 import random
-import re
-import shlex
 import subprocess
 import sys
 
@@ -16,7 +14,7 @@ from streamrec.pipeline import experiments
 from streamrec.store.serving import write_records
 from tests.clusters import Cluster
 from tests.model import traces_of
-from tests.servers import ROOT, eventually
+from tests.servers import eventually
 from tests.sites import DAY, HOUR, Site, web_client
 
 USERS = [f"user-{i}-" for i in range(80)]
@@ -185,15 +183,12 @@ def test_erasure_suspension_deletion_and_time_reach_an_experiment(site):
     assert site.redis.keys("*exposed*") == []
 
 
-def test_the_guides_commands_take_a_site_from_a_few_users_to_everyone(site, command):
+def test_an_experiment_is_listed_and_mistakes_are_named(site, command):
+    """tests/test_manual.py takes one through its commands."""
     site.send(*posts(site.now))
-    guide = (ROOT / "docs/experiments.md").read_text().partition("## Arms")[0]
-    shares = []
-    for line in re.findall(r"^streamrec (.*)", guide, re.M):
-        result = command(*shlex.split(line, comments=True), "--redis-url", site.url)
-        assert (result.returncode, result.stderr) == (0, ""), line
-        shares.append(sum(site.fcall(f"u{i}", 1)["arm"] == "blend" for i in range(1_000)))
-    assert shares == pytest.approx([50, 50, 500, 0], rel=0.3)
+    store, arms = site.recommender._store, experiments.read_arms("hot,site")
+    experiments.start(store, "rollout", arms, 1, interleaves=False)
+    experiments.stop(store, "rollout")
     with web_client(site.recommender) as client:
         (listed,) = client.get("/experiments").json()
         assert client.get(f"/experiments/{listed['name']}").json()["winner"] is None
