@@ -7,7 +7,7 @@ import pytest
 
 from streamrec.cli.files import read_events
 from streamrec.errors import SourceError
-from streamrec.events.kinds import NO_TIME, Interaction, PostDeleted, Vote
+from streamrec.events.kinds import NO_TIME, Interaction, Post, PostDeleted, Vote
 from streamrec.sources.files import survey
 from tests.sources.conftest import parse
 
@@ -201,3 +201,42 @@ def test_ids_that_only_look_alike_stay_apart_with_a_note(read):
     events, [note] = read(f"id,title,date,community\na,A,{T},Food\nb,B,{T},food", topic="posts")
     assert [post.community for post in events] == ["Food", "food"]
     assert "'Food' and 'food' count as two" in note
+
+
+@pytest.mark.parametrize("word", ["NA", "nan", "None", "null", "<NA>", "N/A"])
+def test_a_programs_word_for_an_empty_cell_deletes_and_hides_nothing(read, word):
+    """R writes NA unless it is told not to."""
+    names = ["removed_by_category", "_meta.removal_type", "url", "domain", "language", "labels"]
+    content = f"id,title,created_at,{','.join(names)}\na,Rye,{T}{f',{word}' * len(names)}"
+    assert read(content, topic="posts") == ([Post("a", "Rye", T)], [])
+
+
+def test_such_a_word_stays_a_name_with_a_note(read):
+    (post,), (note,) = read(f"id,title,created_at,author\na,Rye,{T},NA", topic="posts")
+    assert (post.author, "author: 'NA' was read as a name" in note) == ("NA", True)
+
+
+@pytest.mark.parametrize("never", ["0001-01-01T00:00:00Z", "1970-01-01 00:00:00", "1900-01-01"])
+def test_a_zero_time_of_deletion_deletes_nothing(read, never):
+    zone = "--time-zone=America/Chicago"
+    posts = f"id,title,created_at,deleted_at\na,Rye,{T},{never}"
+    assert read(posts, zone, topic="posts") == ([Post("a", "Rye", T)], [])
+    assert read(f"user,post,value,ts,deleted_at\nu,a,1,{T},{never}", zone)[0] == [
+        Vote("u", "a", 1, T)
+    ]
+
+
+def test_a_vote_on_a_comment_is_no_vote_on_its_post(read):
+    content = f"user_id,story_id,comment_id,vote,ts\nu,a,,1,{T}\nu,a,7,-1,{T + 1}\nv,a,0,1,{T}"
+    events, messages = read(content)
+    assert events == [Vote("u", "a", 1, T), Vote("v", "a", 1, T)]
+    assert messages[0].startswith("f:3: comment_id: this is a vote on a comment")
+    assert len(read(content, "--comments-as-upvotes")[0]) == 3
+    content = f"user_id,post_id,comment_id,kind,ts\nu,a,7,comment,{T}\nu,a,7,like,{T}"
+    assert read(content, topic="interactions")[0] == [Interaction("u", "a", "comment", T)]
+
+
+def test_advice_puts_no_control_character_on_the_terminal(read):
+    _, messages = read(votes(['"\x1b[32mup\nmore"']))
+    assert len(messages) == 2
+    assert all(map(str.isprintable, messages))

@@ -18,6 +18,9 @@ Fields = dict[str, Any]
 
 NULLS = (None, "", "\\N", "NULL")
 BLANKS = (*NULLS, "None", "nan", "NaN")
+PLACEHOLDERS = (*BLANKS, "NA", "N/A", "<NA>", "null")
+"""What programs write for an empty cell. In a column of names, one of them can also be a name."""
+
 FLOAT_ID = re.compile(r"(0|[1-9][0-9]*)\.0")
 
 _EXACT_IN_A_FLOAT = 2**53
@@ -100,7 +103,7 @@ def read_list(cell: Any) -> list[Any]:
 
     What is no text or number, such as an object, is some other kind of item and is left out.
     """
-    if cell in BLANKS:
+    if cell in PLACEHOLDERS:
         return []
     if type(cell) is str:
         try:

@@ -6,10 +6,11 @@ from xml.sax.saxutils import unescape
 
 from streamrec.errors import InvalidEvent
 from streamrec.events.deleted_rows import CHANGE_TIMES, UNDATED, is_deleted_row
-from streamrec.events.kinds import NO_TIME
+from streamrec.events.kinds import DAY_SECONDS, NO_TIME
 from streamrec.sources.files.cells import (
     BLANKS,
     NULLS,
+    PLACEHOLDERS,
     Fields,
     Reading,
     read_flag,
@@ -22,6 +23,7 @@ from streamrec.sources.files.columns import META_KEYS, REQUIRED, Layout
 from streamrec.sources.files.meanings import SKIP, UNSAVE, VOTE_VALUES, UnknownMeaning
 
 _NOBODY = "[deleted]"
+_NO_COMMENT = (*PLACEHOLDERS, 0, "0")
 _META_ENTRY = re.compile(rf"""({"|".join(META_KEYS)})["']: *["']?(?!null|None)(\w+)""")
 _FLAT_META = [(f"_meta.{key}", key) for key in META_KEYS]
 _COMMENT_LINK = re.compile(r"/comments/\w+/[^/]*/\w")
@@ -97,6 +99,11 @@ def _action_fields(
     """Who did what, on which post and when."""
     is_undone = deleted_at is not None or ("undone" in cells and read_flag(cells, "undone"))
     if meaning in VOTE_VALUES:
+        if cells.get("comment_id") not in _NO_COMMENT and not reading.comments_as_upvotes:
+            raise InvalidEvent(
+                "comment_id: this is a vote on a comment, not on its post; leave such rows out, or "
+                "the column if they should count"
+            )
         fields: Fields = {"type": "vote", "value": 0 if is_undone else VOTE_VALUES[meaning]}
     elif meaning == SKIP:
         return None
@@ -128,7 +135,7 @@ def post_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields:
     fields = {
         name: value
         for name in ("post_id", "community", "domain", "url", "author")
-        if (value := cells.get(name)) not in NULLS
+        if (value := cells.get(name)) not in (PLACEHOLDERS if name in ("domain", "url") else NULLS)
     }
     for name in ("post_id", "author"):
         if name in fields:
@@ -159,7 +166,7 @@ def post_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields:
             raise InvalidEvent(f"{name} is missing")
     if fields.get("author") == _NOBODY:
         del fields["author"]
-    if type(language := cells.get("language")) is str and language not in BLANKS:
+    if type(language := cells.get("language")) is str and language not in PLACEHOLDERS:
         fields["language"] = language
     marks = {name: cells[name] for name in ("nsfw", "over_18") if cells.get(name) not in BLANKS}
     return fields | {
@@ -173,6 +180,8 @@ def post_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields:
 def _deletion_time(cells: Fields, reading: Reading) -> float | None:
     """None for a row that stands, and `NO_TIME` for a deleted one that does not say when."""
     deleted_at = read_seconds(cells, "deleted_at", reading)
+    if deleted_at and deleted_at < DAY_SECONDS:  # a zero time, in any zone, stands for never
+        deleted_at = None
     if not (deleted_at or is_deleted_row(cells) or read_flag(cells, "deleted")):
         return None
     changes = (read_seconds(cells, name, reading) for name in CHANGE_TIMES)
@@ -182,7 +191,7 @@ def _deletion_time(cells: Fields, reading: Reading) -> float | None:
 def _is_gone(cells: Fields) -> bool:
     return (
         str(cells.get("type")).lower() == "post_deleted"
-        or cells.get("removed_by_category") not in NULLS
+        or cells.get("removed_by_category") not in PLACEHOLDERS
         or read_flag(cells, "removed")
         or read_flag(cells, "is_hidden")
         or _was_gone_later(cells)
@@ -198,6 +207,9 @@ def _was_gone_later(cells: Fields) -> bool:
         meta = {key: cells[name] for name, key in _FLAT_META if name in cells}
     return bool(meta) and (
         read_flag(meta, "was_deleted_later")
-        or (meta.get("removal_type") not in NULLS and not read_flag(meta, "was_initially_deleted"))
+        or (
+            meta.get("removal_type") not in PLACEHOLDERS
+            and not read_flag(meta, "was_initially_deleted")
+        )
         or meta.get("note") == "no_2nd_retrieval"
     )

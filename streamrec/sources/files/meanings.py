@@ -47,7 +47,8 @@ class UnknownMeaning(InvalidEvent):
     def __init__(self, name: str, cell: Any) -> None:
         self.shown = reprlib.repr(cell)
         usual = "1, -1, 0, up and down" if name == "value" else ", ".join(INTERACTION_KINDS)
-        remedy = f"say what it means, as in --map={shlex.quote(f'{cell!s:.30}=skip')}"
+        word = f"{cell!s:.30}" if str(cell).isprintable() else "VALUE"
+        remedy = f"say what it means, as in --map={shlex.quote(f'{word}=skip')}"
         super().__init__(f"{name}: {self.shown} is none of {usual}; {remedy}")
 
 

@@ -12,7 +12,15 @@ from typing import IO, Any
 
 from streamrec.errors import SourceError
 from streamrec.events.kinds import DAY_SECONDS, Preferences
-from streamrec.sources.files.cells import BLANKS, FLOAT_ID, Fields, Reading, read_text
+from streamrec.sources.files.cells import (
+    BLANKS,
+    FLOAT_ID,
+    NULLS,
+    PLACEHOLDERS,
+    Fields,
+    Reading,
+    read_text,
+)
 from streamrec.sources.files.columns import SPARE
 from streamrec.sources.files.declared import TIME_FIELDS
 from streamrec.sources.files.formats.rows import Row, Rows
@@ -188,6 +196,10 @@ def _note_look_alikes(rows: list[Fields], reading: Reading) -> None:
     for name in ("community", "user_id", "author"):
         first: dict[str, str] = {}
         for text in [read_text(cell) for cells in rows if type(cell := cells.get(name)) is str]:
+            if text in PLACEHOLDERS and text not in NULLS:
+                reading.notes[f"{name} placeholder"] = (
+                    f"{name}: {text!r} was read as a name; if it means none, leave the cell empty"
+                )
             key = unicodedata.normalize("NFKC", text).casefold().rstrip(".")
             if (other := first.setdefault(key, text)) != text:
                 reading.notes[name] = (
