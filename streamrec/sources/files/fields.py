@@ -132,7 +132,7 @@ def _action_fields(
 
 def post_fields(cells: Fields, layout: Layout, reading: Reading) -> Fields:
     """A post, or its deletion. That is dated like the post if need be, and so wins the tie."""
-    fields = {
+    fields: Fields = {
         name: value
         for name in ("post_id", "community", "domain", "url", "author")
         if (value := cells.get(name)) not in (PLACEHOLDERS if name in ("domain", "url") else NULLS)
