@@ -7,7 +7,7 @@ from zlib import crc32
 
 import httpx
 import redis
-from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka import OFFSET_END, Consumer, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from tests.servers import STREAMREC, Process, eventually
@@ -20,6 +20,7 @@ TOPICS = {
     "community": "posts",
     "interaction": "interactions",
 }
+READ_TOPICS = ("votes", "posts", "users", "interactions", "facts")
 
 
 class Stack:
@@ -40,15 +41,15 @@ class Stack:
         )
         self.admin = AdminClient(self.client_config)
         self.producer = Producer(self.client_config | {"topic.metadata.refresh.interval.ms": 1_000})
-        self.processes = []
+        self.processes, self._probe = [], None
 
-    def launch(self, command, *options):
+    def launch(self, command, *options, env=None):
         log = self.folder / f"{command}-{len(self.processes)}.log"
-        self.processes.append(Process([STREAMREC, command, *self.options, *options], log))
+        self.processes.append(Process([STREAMREC, command, *self.options, *options], log, env))
         return self.processes[-1]
 
-    def start_workers(self, count=1, *options):
-        workers = [self.launch("worker", *options) for _ in range(count)]
+    def start_workers(self, count=1, *options, env=None):
+        workers = [self.launch("worker", *options, env=env) for _ in range(count)]
         for worker in workers:
             worker.url = self.address_of(worker)
         return workers
@@ -67,11 +68,13 @@ class Stack:
 
     def send(self, *events, key=None):
         for event in events:
-            topic = TOPICS.get(event["type"], "users")
             self.producer.produce(
-                f"{self.prefix}.{topic}", json.dumps(event), key or uuid.uuid4().bytes
+                self.topic_of(event), json.dumps(event), key or uuid.uuid4().bytes
             )
         self.flush()
+
+    def topic_of(self, event):
+        return f"{self.prefix}.{TOPICS.get(event['type'], 'users')}"
 
     def send_raw(self, topic, *values, **options):
         for value in values:
@@ -83,22 +86,25 @@ class Stack:
 
     def read(self, topic):
         """Every record of a topic so far."""
+        return list(self.read_on(topic, {}))
+
+    def read_on(self, topic, offsets):
+        """The records from each partition's offset, which moves along."""
         name = f"{self.prefix}.{topic}"
         consumer = Consumer(
             self.client_config
             | {"group.id": "reader", "enable.partition.eof": True, "fetch.wait.max.ms": 10}
         )
         open_partitions = set(consumer.list_topics(name, timeout=30).topics[name].partitions)
-        consumer.assign([TopicPartition(name, partition, -2) for partition in open_partitions])
-        records = []
+        consumer.assign([TopicPartition(name, n, offsets.get(n, -2)) for n in open_partitions])
         while open_partitions:
             record = consumer.poll(30)
             if record.error():
                 open_partitions.discard(record.partition())
             else:
-                records.append(record)
+                offsets[record.partition()] = record.offset() + 1
+                yield record
         consumer.close()
-        return records
 
     def feeds(self):
         """Each user's last record on the recommendations topic."""
@@ -119,15 +125,16 @@ class Stack:
         return shards[crc32(user.encode()) % len(shards)]
 
     def lag(self):
-        consumer, ends = Consumer(self.client_config | {"group.id": "reader"}), {}
-        for name in (
-            f"{self.prefix}.{topic}"
-            for topic in ("votes", "posts", "users", "interactions", "facts")
-        ):
-            for number in consumer.list_topics(name, timeout=30).topics[name].partitions:
-                bounds = consumer.get_watermark_offsets(TopicPartition(name, number), timeout=30)
-                ends[f"{name}:{number}".encode()] = bounds[1]
-        consumer.close()
+        self._probe = self._probe or Consumer(self.client_config | {"group.id": "reader"})
+        partitions = [
+            TopicPartition(name, number, OFFSET_END)
+            for name in (f"{self.prefix}.{topic}" for topic in READ_TOPICS)
+            for number in self._probe.list_topics(name, timeout=30).topics[name].partitions
+        ]
+        ends = {
+            f"{end.topic}:{end.partition}".encode(): end.offset
+            for end in self._probe.offsets_for_times(partitions, timeout=30)
+        }
         stored = [client.hgetall(f"{prefix}:offsets") for client, prefix in self.shards()]
         return sum(
             abs(end - int(each.get(name, 0))) for each in stored for name, end in ends.items()
@@ -154,7 +161,7 @@ class Stack:
         def is_settled():
             return self.lag() == 0 and all(is_idle(*shard) for shard in self.shards())
 
-        eventually(is_settled, seconds, ignoring=[redis.RedisError])
+        eventually(is_settled, seconds, ignoring=[redis.RedisError, KafkaException])
 
     def page(self, user, limit=25):
         client, prefix = self.shard_of(user)
@@ -167,4 +174,6 @@ class Stack:
         for process in self.processes:
             process.kill()
             print(process.output())
+        if self._probe:
+            self._probe.close()
         self.redis.close()

@@ -6,7 +6,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tarfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count, islice
@@ -19,6 +18,7 @@ import redis
 from streamrec import Post, Recommender, UserErased, Vote
 from streamrec.ranking.signals import SIGNALS
 from streamrec.store.shards.shard import Shard
+from tests.faults import FORMAT_1, unpack_format_1
 from tests.model import (
     count_differences,
     expected_state,
@@ -31,7 +31,6 @@ from tests.servers import ROOT, RedisServer
 from tests.sites import DAY, Site, allow_frontend
 from tests.store.earlier_release import EVENTS, NOW, OTHERS
 
-FORMAT_1 = "13c29e5"
 SENT = EVENTS + msgspec.to_builtins(OTHERS)
 
 
@@ -39,13 +38,8 @@ SENT = EVENTS + msgspec.to_builtins(OTHERS)
 def release(tmp_path_factory):
     """A folder with that commit's package and docs."""
     folder = tmp_path_factory.mktemp("earlier")
-    archive = subprocess.run(
-        ["git", "archive", FORMAT_1, "streamrec", "docs"], cwd=ROOT, capture_output=True
-    )
-    if archive.returncode:
+    if not unpack_format_1(folder):
         pytest.skip(f"this checkout's git history lacks {FORMAT_1}")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as code:
-        code.extractall(folder, filter="data")
     return folder
 
 

@@ -33,5 +33,5 @@ SLOW = (kafka_restarts, workers_join_and_leave, trainer_frozen_past_its_lease)
 
 @pytest.mark.parametrize("fault", CLUSTER_FAULTS + [f for f in FAULTS if f not in SLOW])
 def test_nothing_is_lost(trial, fault):
-    assert trial.run(fault) == 0
+    assert trial.run(fault) == []
     trial.stack.redis_server.settle()

@@ -19,7 +19,7 @@ from streamrec.settings import Settings
 from streamrec.store import Store
 from tests.clusters import Cluster
 from tests.faults import Trial
-from tests.model import differences, traces_of
+from tests.model import find_differences, traces_of
 from tests.servers import RedisServer, eventually
 from tests.stack import Stack
 from tests.streaming.test_stream import NOW, post, vote
@@ -171,6 +171,7 @@ def test_a_site_moves_to_a_cluster_and_to_fewer_shards_with_no_outage(kafka, pre
     single, cluster = RedisServer(tmp_path / "single"), Cluster(tmp_path, 4)
     stacks = [Stack(kafka, single, prefix, tmp_path, "--partitions", 2)]
     trial = Trial(stacks[0], seed=3, events_per_second=200)
+    trial.traffic = (e for e in trial.traffic if e["type"] != "seen")  # they expire with `users`
 
     def move(trial, key_prefix, shards):
         old, folder = trial.stack, tmp_path / key_prefix
@@ -190,21 +191,20 @@ def test_a_site_moves_to_a_cluster_and_to_fewer_shards_with_no_outage(kafka, pre
 
         eventually(is_ready)
         time.sleep(2)
+        trial.send(post(f"for-{key_prefix}", age=4_000))
         for stack in (old, new):  # both follow the log
-            stack.send(post(f"for-{key_prefix}", age=4_000))
             eventually(lambda s=stack: f"for-{key_prefix}" in str(s.page("anyone", 1_000)), 20)
-        trial.sent.append(post(f"for-{key_prefix}", age=4_000))
         assert [worker.stop(10) for worker in trial.workers] == [0] * len(trial.workers)
         trial.stack, trial.workers = new, workers
 
     try:
-        trial.stack.send(preferences("stays", NOW - 10**8, "rye"))
-        assert trial.run(lambda _: None) == 0
+        trial.send(preferences("stays", NOW - 10**8, "rye"))
+        assert trial.run(lambda _: None) == []
         expire_users(trial.stack)
         for key_prefix, shards in ((prefix, 4), (f"{prefix}-2", 2)):
-            assert trial.run(lambda trial, p=key_prefix, n=shards: move(trial, p, n)) == 0
+            assert trial.run(lambda trial, p=key_prefix, n=shards: move(trial, p, n)) == []
             assert muted(trial.stack, "stays") == ["rye"]
-        assert differences(trial.sent, trial.now, stacks[0].shards()) > 0
+        assert find_differences(trial.model, stacks[0].shards())
     finally:
         for stack in stacks:
             stack.close()

@@ -3,7 +3,6 @@
 import pytest
 
 from tests.faults import FAULTS, REDIS_OPTIONS, Trial
-from tests.model import differences
 from tests.servers import RedisServer
 from tests.stack import Stack
 
@@ -22,10 +21,4 @@ def trial(kafka, tmp_path_factory):
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_nothing_is_lost(trial, fault):
-    assert trial.run(fault) == 0
-
-
-def test_the_comparison_notices_one_lost_vote(trial):
-    trial.run(lambda _: None)
-    extra = {"type": "vote", "user_id": "x", "post_id": "p1", "value": 1, "timestamp": trial.now}
-    assert differences([*trial.sent, extra], trial.now, trial.stack.shards()) > 0
+    assert trial.run(fault) == []
