@@ -7,6 +7,7 @@ import argparse
 import random
 import re
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -21,12 +22,14 @@ from tests.stack import Stack
 
 USERS, POSTS, SHARDS, FEED_SIZE = 1_000, 3_000, 4, 25
 EVENTS_OF_FORMAT_1 = 50_000
-REPLAYING = (
+COSTLY = (
     faults.redis_comes_back_empty,
     faults.shard_is_emptied,
     faults.leading_shard_is_full_and_the_others_are_emptied,
+    faults.trainer_killed,
+    faults.trainer_frozen_past_its_lease,
 )
-"""These cost as much as all the events before them, so they strike only in the first fifth."""
+"""These replay the whole log or wait for two refits, so they strike only in the first quarter."""
 
 MOST_FILE_GROWTH_BYTES = 30_000_000
 
@@ -35,8 +38,8 @@ def schedule(kinds, count, seed):
     """Rounds in which each kind comes once."""
     draw, chosen = random.Random(seed), []
     while len(chosen) < count:
-        is_early = not chosen or len(chosen) + len(kinds) <= count / 5
-        chosen += [f for f in draw.sample(kinds, len(kinds)) if is_early or f not in REPLAYING]
+        is_early = not chosen or len(chosen) + len(kinds) <= count / 4
+        chosen += [f for f in draw.sample(kinds, len(kinds)) if is_early or f not in COSTLY]
     return chosen[:count]
 
 
@@ -134,6 +137,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     options, folder = parser.parse_args(), Path(tempfile.mkdtemp(prefix="soak-"))
     print(f"Logs and data are in {folder}, and stay there if the run fails.", flush=True)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # the servers must end too
     with ExitStack() as closing:
         if soak(options, folder, closing):
             return 1
