@@ -59,7 +59,7 @@ end
 
 local function host_name(domain)
   local rest = lowered(domain):gsub('^%s*', ''):gsub('^[a-z]+://', ''):gsub('^%*?%.', ''):gsub('^www%.', '')
-  return (rest:match('^[^/:%s]*'):gsub('%.+$', ''))
+  return rest:match('^[^/:%s]*'):match('^.*[^.]') or ''
 end
 
 -- Given preferences as stored ones are kept. They hold a subscription only if the stored ones do.
@@ -71,7 +71,7 @@ local function described(given, stored_holds)
   for _, name in ipairs(given.subscribed_communities or {}) do holds[#holds + 1] = stored_holds['c' .. name] and 'c' .. name or nil end
   for i, name in ipairs(given.muted_authors or {}) do names[i] = redis.sha1hex(name):sub(1, SHARED.name_length) end
   for i, name in ipairs(given.languages or {}) do
-    local tag = lowered(name):match('^ *(.-) *$')
+    local tag = (lowered(name):match('^.*[^ ]') or ''):match('[^ ].*') or ''
     tags[i] = tag == 'und' and '' or tag
   end
   for _, phrase in ipairs(given.muted_words or {}) do
