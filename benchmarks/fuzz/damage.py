@@ -81,6 +81,9 @@ def damaged_value(draw, value, names):
         at = draw.randrange(len(value))
         if chance < 0.8:
             return [*value[:at], damaged_value(draw, value[at], names), *value[at + 1 :]]
+        if chance > 0.87:  # as many and as long as the limits allow
+            run = (draw.choice(TEXTS) * 254)[:254]
+            return [f"{draw.choice(TEXTS)[:1]}{run}a"] * draw.choice([50, 500, 3_500])
         count = min(repeats(draw), 300_000 // len(str(value[at]) or " ") + 1)
         if type(value[at]) is str and chance < 0.85:
             return [f"{value[at]}{number}" for number in range(count)]
