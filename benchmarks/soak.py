@@ -49,7 +49,12 @@ def moving_to(stack):
         trial.stack = stack
         trial.workers = trial.start(2)
         trial.until(lambda: all(stack.page(f"user-{i}-")["items"] for i in range(20)))
+        traffic, trial.traffic = trial.traffic, ()  # they must have no lag, as docs/cluster.md says
+        time.sleep(1)
+        earlier.flush()
+        earlier.settle(trial.patience_seconds)
         assert [worker.stop(10) for worker in workers] == [0, 0]
+        trial.traffic = traffic
         earlier.redis_server.kill()
 
     return site_moves_to_the_cluster
