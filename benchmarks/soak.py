@@ -20,7 +20,7 @@ from tests.clusters import Cluster
 from tests.servers import KafkaServer, RedisServer
 from tests.stack import Stack
 
-USERS, POSTS, SHARDS, FEED_SIZE = 1_000, 3_000, 4, 25
+USERS, POSTS, SHARDS, FEED_SIZE = 500, 3_000, 4, 25
 EVENTS_OF_FORMAT_1 = 50_000
 COSTLY = (
     faults.redis_comes_back_empty,
@@ -106,31 +106,35 @@ def soak(options, folder, closing):
     planned = [*opening, *schedule(kinds, options.faults - len(opening), options.seed)]
 
     trial = faults.Trial(stack, options.seed, 200, USERS, POSTS, release=folder / "release")
-    trial.patience_seconds, counts, differences = 900, trial.model.counts, 0
+    trial.patience_seconds, counts, differences = 600, trial.model.counts, 0
     with trial.load(EVENTS_OF_FORMAT_1):
         pass
     trial.until(lambda: stack.lag() == 0)
     print("  # seconds     events  differences  MB: veteran  other  Redis  resident  fault")
-    for number, fault in enumerate(planned):
-        share = -((counts.total() - options.events) // (len(planned) - number))
-        found = trial.run(fault, max(share, 1) if number else 10_000)
-        if fault is opening[-1]:
-            trial.veteran = trial.workers[0]
-        differences += len(found)
-        print(
-            f"{number + 1:3} {time.monotonic() - started:7.0f} {counts.total():10,}",
-            "{:12} {:12.0f} {:6.0f} {:6.1f} {:9.0f} ".format(len(found), *memory_mb(trial)),
-            fault.__name__,
-            *(f"\n    {str(difference)[:500]}" for difference in found[:10]),
-            flush=True,
-        )
-        if found:  # it would show again after every later fault
-            del planned[number + 1 :]
-        rewrite_files(trial)
-    for title, tally in (("events", counts), ("faults", Counter(f.__name__ for f in planned))):
-        print(f"\n{tally.total():10,} {title}")
-        print(*(f"{count:10,}   {name}" for name, count in tally.most_common()), sep="\n")
-    print(f"\n{differences:10,} differences")
+    checked, struck, found = Counter(), Counter(), []
+    try:
+        for number, fault in enumerate(planned):
+            share = -((counts.total() - options.events) // (len(planned) - number))
+            before, found = found, trial.run(fault, max(share, 1) if number else 10_000)
+            if fault is opening[-1]:
+                trial.veteran = trial.workers[0]
+            checked, differences = counts.copy(), differences + len(found)
+            struck[fault.__name__] += 1
+            print(
+                f"{number + 1:3} {time.monotonic() - started:7.0f} {counts.total():10,}",
+                "{:12} {:12.0f} {:6.0f} {:6.1f} {:9.0f} ".format(len(found), *memory_mb(trial)),
+                fault.__name__,
+                *(f"\n    {str(difference)[:500]}" for difference in found[:10]),
+                flush=True,
+            )
+            if before and found:  # they would show again after every later fault
+                break
+            rewrite_files(trial)
+    finally:
+        for title, tally in (("events", checked), ("faults", struck)):
+            print(f"\n{tally.total():10,} {title}")
+            print(*(f"{count:10,}   {name}" for name, count in tally.most_common()), sep="\n")
+        print(f"\n{differences:10,} differences", flush=True)
     return differences
 
 

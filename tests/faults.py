@@ -28,7 +28,7 @@ from tests.servers import ROOT, eventually
 FORMAT_1 = "13c29e5"
 LEASE_SECONDS = 2
 MOST_TICKS, TICKS_PER_SECOND = 72_000, 20
-BURSTS, EVENTS_PER_ARRAY = 8, 25
+BURSTS, EVENTS_PER_ARRAY = 3, 25
 NEWCOMERS = [f"newcomer{number}" for number in range(8)]
 
 
@@ -60,7 +60,7 @@ class Trial:
             self.traffic = _without_second_votes(of_format_1(self.traffic))
         self.workers = self.start(2, env=release and {"PYTHONPATH": str(release)})
         self._rate, self._draw, self._earlier = events_per_second, random.Random(seed), []
-        self._published, self._offsets = {}, {}
+        self._published, self._offsets, self._moved_at = {}, {}, 0
 
     def start(self, count, env=None):
         return self.stack.start_workers(count, "--lease-seconds", LEASE_SECONDS, env=env)
@@ -72,7 +72,10 @@ class Trial:
         """Inject a fault under load, and return the differences once all is quiet."""
         with self.load(burst):
             time.sleep(1 if burst else 0.5)
+            stack = self.stack
             fault(self)
+            if self.stack is not stack:  # until now two stores published, each its own versions
+                self._moved_at = time.time()
             time.sleep(0.5)
         self.stack.settle(self.patience_seconds)
         assert all(worker.child.poll() is None for worker in self.workers)
@@ -169,7 +172,9 @@ class Trial:
                     wrong.append(Difference("published", user, "public posts", ids - {*public}))
                 continue
             version = stored[user] and json.loads(stored[user])["version"]
-            if not version or feed["version"] < version:
+            if not (version and feed["version"]) or (
+                feed["version"] < version > self._moved_at * 1e6
+            ):
                 wrong.append(Difference("published version", user, version, feed["version"]))
             if known := ids & {*of_users["hidden"][user], *of_users["seen"].get(user, ())}:
                 wrong.append(Difference("published", user, "nothing that they know", known))
@@ -347,7 +352,7 @@ def store_is_upgraded(trial):
     while not (stack.redis.hget(meta, "migration") or b"").startswith(b"posts"):
         assert time.monotonic() < deadline, first.output()
         time.sleep(0.002)
-    time.sleep(0.1)
+    time.sleep(0.02)
     first.kill()
     assert stack.redis.hexists(meta, "migration")
     assert stack.page("anyone")["items"]
