@@ -100,6 +100,16 @@ class Trial:
     def mortals(self):
         return [worker for worker in self.workers if worker is not self.veteran]
 
+    @contextmanager
+    def without_veteran(self):
+        """It is frozen, so that the others must do its work."""
+        frozen = [self.veteran] if self.veteran else []
+        for worker in frozen:
+            worker.signal(signal.SIGSTOP)
+        yield
+        for worker in frozen:
+            worker.signal(signal.SIGCONT)
+
     def send(self, *events):
         """To Kafka, and to the model."""
         self._produce(msgspec.json.decode(msgspec.json.encode(events)))
@@ -236,8 +246,8 @@ def _without_second_votes(events):
             yield event
 
 
-def _kill_holding(trial, key):
-    (victim := trial.catch(key, trial.mortals)).kill()
+def _replace(trial, victim):
+    victim.kill()
     trial.workers.remove(victim)
     trial.workers += trial.start(1)
 
@@ -250,7 +260,7 @@ def _freeze_holding(trial, key):
 
 
 def worker_killed_mid_batch(trial):
-    _kill_holding(trial, "leased")
+    _replace(trial, trial.catch("leased", trial.mortals))
 
 
 def worker_frozen_past_its_lease(trial):
@@ -267,7 +277,9 @@ def _another_model_comes(trial):
 
 
 def trainer_killed(trial):
-    _kill_holding(trial, "trainer")
+    with trial.without_veteran():
+        victim = trial.catch("trainer", trial.mortals)
+    _replace(trial, victim)
     _another_model_comes(trial)
 
 
@@ -459,13 +471,9 @@ def shard_is_down_and_a_worker_starts(trial):
         node.kill()
     _keeps_serving(trial, [0])
     _stop(trial, trial.mortals)
-    frozen = trial.workers[:]  # the new ones must do it alone
-    for worker in frozen:
-        worker.signal(signal.SIGSTOP)
-    trial.workers += trial.start(2 - len(frozen))
-    _keeps_serving(trial, [0])
-    for worker in frozen:
-        worker.signal(signal.SIGCONT)
+    with trial.without_veteran():
+        trial.workers += trial.start(2 - len(trial.workers))
+        _keeps_serving(trial, [0])
     for node in stopped[::-1]:
         node.start()
     cluster.settle()
