@@ -1,9 +1,8 @@
-PYTHON ?= python3
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 BIN := .venv/bin
-LOWEST ?= $(CURDIR)/.cache/lowest
 export PATH := $(PATH):$(CURDIR)/.cache/tools/bin
 
-.PHONY: demo test lint lowest benchmark install
+.PHONY: demo test lint benchmark install
 
 demo: install
 	$(BIN)/streamrec demo $(ARGS)
@@ -17,20 +16,6 @@ lint: .venv/with-test
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
-
-# The core tests, with each dependency at its lower bound. The compiled loops are kept apart, as two
-# versions of Numba would overwrite each other's.
-lowest:
-	scripts/need redis-server java mvn
-	$(PYTHON) -m venv --clear $(LOWEST)
-	$(LOWEST)/bin/pip install -q uv
-	$(LOWEST)/bin/uv pip install --python $(LOWEST) --resolution lowest-direct -e .
-	$(LOWEST)/bin/uv pip install --python $(LOWEST) -q -c constraints.txt pytest hypothesis confluent-kafka
-	NUMBA_CACHE_DIR=$(LOWEST)/loops $(LOWEST)/bin/pytest $(ARGS) \
-		-k 'not schemathesis and not go_through_kafka' \
-		tests/store/test_ledger.py tests/ranking/test_strategies.py tests/pipeline/test_train.py \
-		tests/web/test_api.py tests/evaluation/test_report.py \
-		tests/streaming/test_stream.py::test_any_producer_works_compressed_transactional_or_ours
 
 benchmark: install .venv/with-benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -61,7 +61,7 @@ x-node: &node
 
 services:
   kafka:
-    image: apache/kafka:4.1.2
+    image: apache/kafka:4.4.0
     environment:
       CLUSTER_ID: c3RyZWFtcmVjLWRvY2tlcg
       KAFKA_NODE_ID: 1

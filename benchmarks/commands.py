@@ -1,6 +1,7 @@
 """The command line and the library, on an embedded store."""
 
 import json
+import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,12 +14,24 @@ from streamrec.settings import STRATEGIES
 from tests.servers import STREAMREC
 
 _FIRST_FEED = "Feed of"
+_TARGETED = "`evaluate`", 1_000_000
+_A_FEED = """
+import time, streamrec
+with streamrec.Recommender() as site:
+    site.ingest([streamrec.Post(id_, "A title", time.time()) for id_ in "ab"])
+    site.ingest([streamrec.Vote("u", "a", 1, time.time())])
+    print("Feed of u:", site.feed("u"), flush=True)
+"""
 
 
 def start_up(table):
     table.section("Commands")
     run = time_command(STREAMREC, "--help")
     table.row("`--help`", run, {Target.HELP: run.seconds})
+    with TemporaryDirectory() as empty:
+        fresh = ["env", f"NUMBA_CACHE_DIR={empty}", sys.executable, "-c", _A_FEED]
+        run = time_command(*fresh, until=_FIRST_FEED)
+    table.row("The library's first feed, with no compiled loops", run, {Target.FRESH: run.seconds})
     run = time_command(STREAMREC, "demo", "--once", until=_FIRST_FEED)
     table.row("`demo` to its first feed", run, {Target.DEMO: run.seconds})
 
@@ -40,7 +53,8 @@ def on_files(table, titles, votes):
             "`evaluate --protocol paper`": ["evaluate", "--protocol", "paper", *store],
             "`demo --once`": ["demo", "--once", *files],
         }.items():
-            table.row(name, time_command(STREAMREC, *arguments))
+            run, has_target = time_command(STREAMREC, *arguments), (name, votes) == _TARGETED
+            table.row(name, run, {Target.EVALUATE: run.seconds} if has_target else {})
         days = ["--past-days", votes // 20_000, "--seconds", 0, "--data-dir", Path(folder, "other")]
         run = time_command(STREAMREC, "simulate", *days)
         table.row("`simulate`", f"{run}. {run.output.strip()}")

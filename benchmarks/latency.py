@@ -12,6 +12,8 @@ from benchmarks.timing import fresh_process, time_calls, time_command
 from streamrec.settings import STRATEGIES
 from tests.servers import STREAMREC
 
+RATES = (1_000, 3_000)
+
 
 def time_function(url, prefix, users, pause=0.001, later=0):
     """`later` moves the function's clock, so that it finds every stored feed stale."""
@@ -42,21 +44,28 @@ def function_reads(site):
     store, users = (site.stack.redis_server.url, site.stack.prefix), site.traffic.users
     site.row("FCALL, stale reads causing refreshes", time_function(*store, users(5_000)))
     site.restart(0)
+    site.redis.config_resetstat()
     idle = time_function(*store, users(5_000))
-    site.row("FCALL, idle stack", idle, {Target.FCALL: idle.p99_ms})
+    micros = site.redis.info("commandstats")["cmdstat_fcall"]["usec_per_call"]
+    site.row("FCALL, idle stack", f"{idle}; Redis {micros:.0f} µs", {Target.FCALL_TIME: micros})
     site.row("FCALL, users back after an hour", time_function(*store, users(2_000), later=3_600))
 
 
-def steady_load(site, seconds):
+def steady_load(site, seconds, rate):
     site.start_idle_workers(1)
-    store, plan = (site.stack.redis_server.url, site.stack.prefix), steady.plan(site, seconds)
+    store, plan = (
+        (site.stack.redis_server.url, site.stack.prefix),
+        steady.plan(site, rate * seconds),
+    )
     with fresh_process() as reader:
         reader.submit(time_function, *store, site.traffic.users(100)).result()
         reading = reader.submit(time_function, *store, site.traffic.users(seconds * 70), 0.01)
-        delays, count = steady.vote_to_feed(site.stack, plan)
-        figures = {Target.VOTE_TO_FEED: delays.p99_ms}
-        site.row("Vote to feed at 1,000 votes/s", f"{delays} ({count:,} timed)", figures)
-        site.row("FCALL at 1,000 votes/s", reading.result())
+        delays, count = steady.vote_to_feed(site.stack, plan, rate)
+        is_usual, reads = rate == RATES[0], reading.result()
+        figures = {Target.VOTE_TO_FEED if is_usual else Target.BUSY_VOTE_TO_FEED: delays.p99_ms}
+        site.row(f"Vote to feed at {rate:,} votes/s", f"{delays} ({count:,} timed)", figures)
+        figures = {Target.FCALL: reads.p99_ms} if is_usual else {}
+        site.row(f"FCALL at {rate:,} votes/s", reads, figures)
 
 
 def endpoints(site):
@@ -73,7 +82,8 @@ def endpoints(site):
         "/evaluations", "/status", "/health", "/metrics",
     ):  # fmt: skip
         site.row(f"HTTP {path}", time_requests(url, [path.format(id=id_) for id_ in ids]))
-    site.row("HTTP /clusters", time_requests(url, ["/clusters"] * 20))
+    times = time_requests(url, ["/clusters"] * 100)
+    site.row("HTTP /clusters", times, {Target.CLUSTERS: times.p50_ms})
     for size, count in ((1, 500), (1_000, 40)):
         votes = [json.loads(vote) | {"type": "vote"} for _, vote in traffic.votes(size * count)]
         bodies = [json.dumps(votes[i : i + size]).encode() for i in range(0, len(votes), size)]

@@ -11,7 +11,6 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 from benchmarks.timing import Spread
 from benchmarks.traffic import vote
 
-VOTES_PER_SECOND = 1_000
 VOTES_PER_POST = 100
 _TIMED_PER_USER = 5
 
@@ -23,11 +22,11 @@ class Step(NamedTuple):
     new_post: dict | None
 
 
-def plan(site, seconds):
+def plan(site, votes):
     """Users vote on the top posts of their stored feeds. A user's first few votes are timed."""
     traffic, cast, steps = site.traffic, Counter(), []
     new_posts = (json.loads(post) for _, post in traffic.posts())
-    for number, user in enumerate(f"user{n}" for n in traffic.users(VOTES_PER_SECOND * seconds)):
+    for number, user in enumerate(f"user{n}" for n in traffic.users(votes)):
         stored = site.redis.get(site.key(f"feed:{user}"))
         if items := stored and json.loads(stored)["items"]:
             choice = items[cast[user] % len(items)]["post_id"], cast[user] < _TIMED_PER_USER
@@ -54,7 +53,7 @@ def send(producer, prefix, step, due):
         producer.produce(f"{prefix}.posts", json.dumps(post), post["post_id"])
 
 
-def vote_to_feed(stack, steps):
+def vote_to_feed(stack, steps, rate):
     """From when each vote was due to be sent until a feed without its post is consumed."""
     consumer = follow_from_end(stack, f"{stack.prefix}.recommendations")
     producer = Producer(stack.client_config)
@@ -62,9 +61,9 @@ def vote_to_feed(stack, steps):
         producer.produce(f"{stack.prefix}.{topic}", "[]")  # connects before the clock starts
     producer.flush()
     waiting, delays, sent, start = defaultdict(list), [], 0, time.time() + 1
-    timed, end = sum(step.is_timed for step in steps), start + len(steps) / VOTES_PER_SECOND + 20
+    timed, end = sum(step.is_timed for step in steps), start + len(steps) / rate + 20
     while len(delays) < timed and time.time() < end:
-        while sent < len(steps) and (due := start + sent / VOTES_PER_SECOND) <= time.time():
+        while sent < len(steps) and (due := start + sent / rate) <= time.time():
             send(producer, stack.prefix, step := steps[sent], due)
             if step.is_timed:
                 waiting[step.user.encode()].append((f'"post_id":"{step.post_id}"'.encode(), due))

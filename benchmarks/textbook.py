@@ -1,6 +1,6 @@
 """The baseline: a Faust agent on a Faust topic, with one Redis call for each vote.
 
-The call does a worker's Redis work for a vote, apart from its offsets and the log of changes.
+With TEXTBOOK_CALL=script that keeps a ledger, hot sets and due marks, and else it is one HINCRBY.
 """
 
 import os
@@ -8,10 +8,9 @@ import os
 import faust
 from redis.asyncio import Redis
 
-PREFIX = os.environ["STREAMREC_PREFIX"]
+PREFIX, CALL = os.environ["STREAMREC_PREFIX"], os.environ["TEXTBOOK_CALL"]
 APPLY = """
 local P, user, id, value, time = ARGV[1], ARGV[2], ARGV[3], tonumber(ARGV[4]), tonumber(ARGV[5])
-redis.call('INCR', 'textbook:count')
 local old, step = redis.call('HGET', 'textbook:votes:' .. id, user), value
 if old then
   local old_time, old_value = struct.unpack('<db', old)
@@ -38,15 +37,19 @@ class Vote(faust.Record):
 
 
 app = faust.App(
-    f"{PREFIX}-textbook", broker=f"kafka://{os.environ['STREAMREC_KAFKA']}", web_enabled=False
+    f"{PREFIX}-{CALL}", broker=f"kafka://{os.environ['STREAMREC_KAFKA']}", web_enabled=False
 )
 
 
 @app.agent(app.topic(f"{PREFIX}.votes", key_type=bytes, value_type=Vote))
 async def count_votes(votes):
-    apply = Redis.from_url(os.environ["STREAMREC_REDIS_URL"], protocol=2).register_script(APPLY)
+    redis = Redis.from_url(os.environ["STREAMREC_REDIS_URL"], protocol=2)
+    apply = redis.register_script(APPLY)
     async for vote in votes:
-        await apply(args=[PREFIX, vote.user_id, vote.post_id, vote.value, vote.timestamp])
+        if CALL == "script":
+            await apply(args=[PREFIX, vote.user_id, vote.post_id, vote.value, vote.timestamp])
+        else:
+            await redis.hincrby("textbook:net", vote.post_id, vote.value)
 
 
 if __name__ == "__main__":

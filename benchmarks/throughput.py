@@ -52,23 +52,26 @@ def votes(site, messages, workers):
     return rate
 
 
-def textbook(site, our_rate):
+def textbook(site, our_rate, call):
+    """Its progress is told by Redis's count of HINCRBY, which either call makes once."""
     site.restart(0)
     stack = site.stack
     env = {"STREAMREC_KAFKA": stack.kafka.address, "STREAMREC_PREFIX": stack.prefix}
-    env["STREAMREC_REDIS_URL"] = stack.redis_server.url
+    env |= {"STREAMREC_REDIS_URL": stack.redis_server.url, "TEXTBOOK_CALL": call}
     command = [sys.executable, "-m", "benchmarks.textbook", "--datadir", stack.folder, "worker"]
     site.workers = [Process(command, stack.folder / "textbook.log", env)]
     stack.processes += site.workers
 
     def counted():
-        return int(site.redis.get("textbook:count") or 0)
+        return site.redis.info("commandstats")["cmdstat_hincrby"]["calls"]
 
-    eventually(lambda: counted() > 2_000)
+    before = counted()
+    eventually(lambda: counted() > before + 2_000)
     rate, text = measure_rate(site, counted, 40_000)
     site.workers.pop().kill()
     site.redis.unlink(*site.redis.keys("textbook:*"))
-    site.row("Textbook Faust agent", text, {Target.VOTES: our_rate / rate})
+    figures = {Target.VOTES: our_rate / rate} if call == "HINCRBY" else {}
+    site.row(f"Textbook Faust agent, one {call}", f"{text}; {our_rate / rate:.1f}x", figures)
 
 
 def feeds(site, workers):

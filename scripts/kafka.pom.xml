@@ -4,7 +4,7 @@
   <artifactId>test-broker</artifactId>
   <version>1</version>
   <properties>
-    <kafka.version>4.1.2</kafka.version>
+    <kafka.version>4.4.0</kafka.version>
   </properties>
   <dependencies>
     <dependency>

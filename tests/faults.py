@@ -417,7 +417,9 @@ def _keeps_serving(trial, stopped, is_over=lambda: True):
 
         def have_news(before, post_id=post_id):
             nets = {c.hget(f"{p}:net", post_id) for c, p in map(stack.shard_of, others)}
-            return nets == {b"%d" % len(others)} and all(map(operator.gt, versions(), before))
+            return nets == {b"%d" % len(others)} and all(
+                map(operator.gt, versions(), before, strict=False)
+            )
 
         before = versions()
         trial.send(*events)

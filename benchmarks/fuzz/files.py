@@ -83,7 +83,7 @@ def as_parquet(draw, rows, names):
                 kind = pyarrow.type_for_alias(draw.choice(ARROW_TYPES))
                 return pyarrow.array(numbers, kind)
             return pyarrow.array(cells)
-        except (pyarrow.ArrowException, OverflowError, UnicodeError, TypeError):
+        except pyarrow.ArrowException, OverflowError, UnicodeError, TypeError:
             return pyarrow.array(
                 [cell if cell is None else ascii(cell).strip("'") for cell in cells]
             )
@@ -92,7 +92,7 @@ def as_parquet(draw, rows, names):
     try:
         packing = draw.choice(["none", "none", "snappy"])
         parquet.write_table(pyarrow.table(columns), file := io.BytesIO(), compression=packing)
-    except (pyarrow.ArrowException, OSError):  # such as an object with no key
+    except pyarrow.ArrowException, OSError:  # such as an object with no key
         return as_lines(draw, rows, names)
     return file.getvalue()
 

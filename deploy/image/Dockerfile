@@ -1,14 +1,14 @@
 # From the repository's root: docker build -f deploy/image/Dockerfile -t streamrec:0.1.0 .
 
 # This stage has a compiler, for any dependency that lacks a wheel for the platform.
-FROM python:3.11-bookworm AS build
+FROM python:3.14-bookworm AS build
 WORKDIR /src
 COPY README.md constraints.txt pyproject.toml ./
 COPY streamrec streamrec
 RUN python -m venv /opt/streamrec && /opt/streamrec/bin/pip install --no-cache-dir -c constraints.txt '.[postgres]'
 RUN mkdir /empty
 
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-bookworm
 COPY --from=build /opt/streamrec /opt/streamrec
 # The evaluation replays events through a temporary store.
 COPY --from=redis:7.4-bookworm /usr/local/bin/redis-server /usr/local/bin/

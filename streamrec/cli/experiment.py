@@ -75,7 +75,7 @@ def run(options: Namespace, settings: Settings) -> int:
     return 0
 
 
-def _summary_text(summary: "Summary") -> str:
+def _summary_text(summary: Summary) -> str:
     arms = (" interleaved with " if summary.interleaved else " against ").join(
         a.name for a in summary.setup
     )
@@ -85,11 +85,11 @@ def _summary_text(summary: "Summary") -> str:
     return f"{summary.name}: {arms}, for {share}, from {start} {end}"
 
 
-def _figure(interval: "Interval | None") -> str:
+def _figure(interval: Interval | None) -> str:
     return f"{interval.value:.3f} ±{interval.margin:.3f}" if interval else "too few users"
 
 
-def report_text(made: "Report") -> str:
+def report_text(made: Report) -> str:
     """The tables and the verdict, for a terminal."""
     columns = [
         [arm.name, f"{arm.users:,}", *map(_figure, arm.per_user.values())] for arm in made.arms
@@ -102,7 +102,8 @@ def report_text(made: "Report") -> str:
     names = ["", "users", *(name.replace("_", " ") for name in made.arms[0].per_user)]
     widths = [max(map(len, column)) + 3 for column in (names, *columns)]
     rows = [
-        "".join(map(str.ljust, row, widths)).rstrip() for row in zip(names, *columns, strict=True)
+        "".join(map(str.ljust, row, widths, strict=False)).rstrip()
+        for row in zip(names, *columns, strict=True)
     ]
     basis = (
         "Actions on posts within an hour of their being shown"

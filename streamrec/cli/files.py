@@ -188,13 +188,13 @@ def _rules(text: str) -> list[Rule]:
 def _time_zone(name: str) -> tzinfo:
     try:
         return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise ArgumentTypeError(f"{name!r} is not a time zone such as Europe/Paris") from None
 
 
 def _encoding(name: str) -> str:
     try:
         "".encode(name)
-    except (LookupError, UnicodeError):
+    except LookupError, UnicodeError:
         raise ArgumentTypeError(f"{name!r} is not a text encoding") from None
     return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name

@@ -32,7 +32,7 @@ def run(options: Namespace, settings: Settings) -> int:
     return int(bool(status.problems))
 
 
-def _read(settings: Settings) -> "Status":
+def _read(settings: Settings) -> Status:
     from streamrec.monitoring.status import Status, read_status
     from streamrec.store import Store
     from streamrec.store.base import NoStore
@@ -49,7 +49,7 @@ def _read(settings: Settings) -> "Status":
         return Status(problems=[str(error)], failing=["Redis"])
 
 
-def _counts(status: "Status") -> Rows:
+def _counts(status: Status) -> Rows:
     yield "health", "; ".join(status.problems) or "ok"
     for name, value in msgspec.structs.asdict(status).items():
         if name == "lag" and not status.is_lag_known:
@@ -59,7 +59,7 @@ def _counts(status: "Status") -> Rows:
             yield name.replace("_", " "), f"{value:,}" + ", waiting for their posts" * is_waiting
 
 
-def _input(status: "Status") -> Rows:
+def _input(status: Status) -> Rows:
     for cause in status.rejections:
         yield "rejected as", f"{cause.cause}: {cause.count:,}"
         for example in cause.examples[:1]:
@@ -71,7 +71,7 @@ def _input(status: "Status") -> Rows:
         yield "follower", follower.summary()
 
 
-def _ranking(status: "Status") -> Rows:
+def _ranking(status: Status) -> Rows:
     yield "strategy", status.strategy
     if status.beaten_by:
         yield "evaluation", f"{status.strategy} ranks worse than {', '.join(status.beaten_by)}"
@@ -90,7 +90,7 @@ def _ranking(status: "Status") -> Rows:
         yield "suspected ring", f"{ring.name}, {ring.size:,} accounts: {names}"
 
 
-def _processes(status: "Status") -> Rows:
+def _processes(status: Status) -> Rows:
     yield "workers", len(status.workers)
     for worker in status.workers:
         p50, p99 = worker.vote_to_feed_p50_seconds, worker.vote_to_feed_p99_seconds

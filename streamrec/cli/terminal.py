@@ -36,7 +36,7 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
-def feed_text(items: "list[PageItem]") -> str:
+def feed_text(items: list[PageItem]) -> str:
     """A numbered list with titles and reasons."""
     lines = []
     for place, item in enumerate(items, 1):

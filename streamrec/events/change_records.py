@@ -131,7 +131,7 @@ def _seconds(fields: dict[str, Any], prefix: str) -> float | None:
         if value := fields.get(name := f"{prefix}ts_{unit}"):
             try:
                 return float(value) / ticks
-            except (TypeError, ValueError, OverflowError):
+            except TypeError, ValueError, OverflowError:
                 raise InvalidEvent(f"{name}: {reprlib.repr(value)} is not a time") from None
     return None
 

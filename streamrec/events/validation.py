@@ -240,7 +240,7 @@ def _tidy_vote(message: bytes | None, now: float, ignored: Ignored | None) -> Vo
         if text.count("{") > 1 or "[" in text or is_deleted_json(text):
             return None
         vote = _decode_vote(text)
-    except (msgspec.DecodeError, ValueError):
+    except msgspec.DecodeError, ValueError:
         return None
     return vote if vote.timestamp <= now + MAX_SKEW_SECONDS else None
 
@@ -288,7 +288,7 @@ def _schema_of(fields: Any, topic: str | None) -> _Schema:
         raise InvalidEvent(f"an event is a JSON object, not {reprlib.repr(fields)}")
     try:
         return _SCHEMAS[topic][fields.get("type")]
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         tags = ", ".join(tag for tag in _SCHEMAS[topic] if tag)
         raise InvalidEvent(f"type: {reprlib.repr(fields.get('type'))} is none of {tags}") from None
 
@@ -306,7 +306,7 @@ def checked_time(name: str, value: Any, now: float) -> Any:
     if type(value) is str:
         try:
             value = parse_time(value)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             shown = reprlib.repr(value)
             raise InvalidEvent(f"{name}: {shown} is neither Unix seconds nor ISO 8601") from None
     if type(value) in (float, int) and value > now + MAX_SKEW_SECONDS:

@@ -117,7 +117,7 @@ class Ranker:
         words = map(self._words.__getitem__, ranked.word_keys)
         codes = [CODES[reason] for reason in ranked.reasons]
         ids, scores = ids or self.ids(ranked), ranked.scores.tolist()
-        return list(map(FeedItem, ids, scores, words, codes, ranked.because_ids))
+        return list(map(FeedItem, ids, scores, words, codes, ranked.because_ids, strict=True))
 
     def favourites(self) -> dict[str, Favourite]:
         """The main communities of the user who was ranked last."""

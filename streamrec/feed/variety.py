@@ -86,7 +86,9 @@ def favourites(request: Request) -> dict[str, Favourite]:
     values, is_active = np.empty((2, FAVOURITES)), np.empty(FAVOURITES, bool)
     _describe_favourites(request.tables, request.taste, request.slate, values, is_active)
     names = map(request.site.name_of, filter(None, request.slate.favourites.tolist()))
-    return dict(zip(names, map(Favourite, *values.tolist(), is_active.tolist()), strict=False))
+    return dict(
+        zip(names, map(Favourite, *values.tolist(), is_active.tolist(), strict=False), strict=False)
+    )
 
 
 @kernel

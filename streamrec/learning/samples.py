@@ -37,7 +37,7 @@ class Samples(NamedTuple):
     disliked: Array
     """The signals of posts that were voted down, or got a `less`, drawn at the same rate."""
 
-    def part(self, chosen: Array) -> "Samples":
+    def part(self, chosen: Array) -> Samples:
         """Some of the likes."""
         signals, offsets, depths, times = (each[chosen] for each in self[:4])
         return self._replace(signals=signals, offsets=offsets, depths=depths, times=times)

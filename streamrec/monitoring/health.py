@@ -4,15 +4,12 @@ import logging
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Histogram
 
 from streamrec.errors import StoreUnavailable, StreamrecError
 from streamrec.monitoring.status import Heartbeat
-
-Result = TypeVar("Result")
 
 STALL_SECONDS = 30
 _BUCKETS = (0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 300)
@@ -46,7 +43,7 @@ class Health:
         """Note that a task is alive, and by when it must be heard from again."""
         self._deadlines[task] = time.monotonic() + patience_seconds
 
-    async def attempt(
+    async def attempt[Result](
         self, task: str, step: Callable[[], Awaitable[Result]], patience_seconds: float
     ) -> Result | None:
         """Run a step, unless it has only just failed. A failure is logged and shown, not raised."""

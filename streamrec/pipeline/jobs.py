@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from streamrec.events.serving import SITE
 from streamrec.feed.options import NO_OPTIONS, Options, read_ids
@@ -23,8 +23,6 @@ from streamrec.pipeline.train import Trainer
 from streamrec.store import Store
 from streamrec.store.reads import ReadListener
 from streamrec.store.serving import spread_records
-
-Result = TypeVar("Result")
 
 _TRAINING_PATIENCE_SECONDS = 600
 _SUM_SECONDS, _LONGEST_SUM_SECONDS = 0.4, 30
@@ -133,7 +131,7 @@ class Pipeline:
         """Stop listening for reads. The store stays open."""
         self.reads.close()
 
-    def _ranking(self, strategy: str | None, rank: Callable[[float], Result]) -> Result:
+    def _ranking[Result](self, strategy: str | None, rank: Callable[[float], Result]) -> Result:
         """A change of plan shows only in ranking, and may call for groups that are not fitted."""
         while True:
             plan, now = self.store.plan, self.store.clock.for_reading()

@@ -106,7 +106,9 @@ def _rank(mirror: Mirror, users: list[Leased], now: float) -> list[Refreshed]:
 
 
 def _stored(ranked: Ranked, ids: list[str]) -> msgspec.Raw:
-    return msgspec.Raw(_encode(list(map(_StoredItem, ids, ranked.reasons, ranked.because_ids))))
+    return msgspec.Raw(
+        _encode(list(map(_StoredItem, ids, ranked.reasons, ranked.because_ids, strict=True)))
+    )
 
 
 def _feed(mirror: Mirror, user: Leased, reader: Reader, now: float) -> Refreshed:

@@ -76,7 +76,9 @@ class Sharer:
                 both, count = np.concatenate([rivals, part]), len(rivals)
                 ranked = copy.ranker.for_anyone(both, count, now)
                 scores = (ranked.scores[count:] - ranked.scores[:count].max()).tolist()
-                posts = map(Listed, scores, ranked.reasons[count:], site.ids[part].tolist())
+                posts = map(
+                    Listed, scores, ranked.reasons[count:], site.ids[part].tolist(), strict=True
+                )
                 names = map(site.name_of, site.tables.posts["community"][part].tolist())
                 found += zip(names, posts, strict=True)
         return sorted(found, key=lambda pair: pair[1], reverse=True)

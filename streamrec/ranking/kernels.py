@@ -9,14 +9,13 @@ from contextlib import suppress
 from functools import cache
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 wide = cast(Callable[[Any], int], np.int64)
 """In a loop, gives an integer one type, so that what it is passed to is compiled once."""
@@ -55,7 +54,7 @@ def _sources(part: str) -> list[Path]:
     return sorted((_PACKAGE / part).rglob("*.py"))
 
 
-def kernel(function: Function, *, is_long: bool = False) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function, *, is_long: bool = False) -> Function:
     """Compile a loop once per installation. It cannot allocate, which keeps calls cheap."""
     folder, usual = _cache_folder(), numba.config.CACHE_DIR
     numba.config.CACHE_DIR = folder
@@ -65,12 +64,12 @@ def kernel(function: Function, *, is_long: bool = False) -> Function:
         numba.config.CACHE_DIR = usual
 
 
-def long_kernel(function: Function) -> Function:
+def long_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A loop that lets other threads run meanwhile. For a short one, getting back in costs more."""
     return kernel(function, is_long=True)
 
 
-def inner_kernel(function: Function) -> Function:
+def inner_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A loop that only other loops call. It is cached as a part of them, which compiles faster."""
     options = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(**options)(function))

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from streamrec.ranking.kernels import Array, kernel
 from streamrec.ranking.signals.dislikes import DISLIKED_AUTHOR, DISLIKED_KIND, DISLIKED_TITLE
 from streamrec.ranking.signals.track_record import POPULAR_WORDS
@@ -25,16 +27,13 @@ def charge_gaming(
 
 @kernel
 def charge_distaste(
-    ignored: Array, aversion: Array, trust: float, fixed: float, fatigue: float,
+    ignored: Array, odds: Array, trust: float, fixed: float, fatigue: float,
     rows: Array, signals: Array, logits: Array,
 ) -> None:  # fmt: skip
-    """For showings that led to nothing, the odds of a downvote, and resembling what got one."""
+    """For showings that led to nothing, the log odds of a downvote, and resembling what got one."""
     for i, row in enumerate(rows):
         x, cost = signals[i], _FATIGUE * fatigue * ignored[row] * math.sqrt(ignored[row])
         cost += fixed * (5 * x[DISLIKED_TITLE] + 2 * x[DISLIKED_KIND] + 2 * x[DISLIKED_AUTHOR])
         if trust:
-            odds = aversion[-1]
-            for column in range(len(x)):
-                odds += aversion[column] * x[column]
-            cost += trust * _DOWNVOTE_COST * math.log1p(math.exp(min(odds, 20)))
+            cost += trust * _DOWNVOTE_COST * math.log1p(math.exp(min(odds[i], np.float32(20))))
         logits[i] -= cost

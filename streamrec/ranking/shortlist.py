@@ -29,7 +29,7 @@ class Shortlists:
         self._present: Shortlist | None = None
         self._next: Shortlist | None = None
 
-    def at(self, now: float) -> "Shortlist":
+    def at(self, now: float) -> Shortlist:
         """A list that has not outlived its life."""
         present = self._present
         owed = (present.age(now) - _RENEW_FROM) / (1 - _RENEW_FROM) if present else 1

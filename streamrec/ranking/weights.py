@@ -86,7 +86,7 @@ class Weights(NamedTuple):
     @property
     def are_fitted(self) -> bool:
         """Whether they have learned anything."""
-        return bool(self.typical.any())
+        return bool(np.count_nonzero(self.typical))
 
     def arrays(self) -> dict[str, Array]:
         """What is stored."""

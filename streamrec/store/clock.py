@@ -24,7 +24,7 @@ class Clock:
     among the processes that use it, and may run ahead of Redis's.
     """
 
-    def __init__(self, store: "Store", own: Callable[[], float] | None) -> None:
+    def __init__(self, store: Store, own: Callable[[], float] | None) -> None:
         self.is_own = own is not None and own is not time.time
         self._store, self._read = store, own or time.time
         self._token = secrets.token_hex(8) if self.is_own else ""

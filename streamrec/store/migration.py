@@ -45,7 +45,7 @@ _CALL_BYTES = 300_000
 logger = logging.getLogger(__name__)
 
 
-def begin(store: "Store") -> None:
+def begin(store: Store) -> None:
     """Shut the earlier release out. A command that only reads does not, while its workers run."""
     shard = store.shards[0]
     meta = shard.key("meta")
@@ -62,7 +62,7 @@ def begin(store: "Store") -> None:
     shard.redis.eval(source("migration/begin"), 2, *keys, secrets.token_hex(8), "mutes 0")
 
 
-def finish(store: "Store") -> None:
+def finish(store: Store) -> None:
     """Return once the store is in format 2."""
     shard = store.shards[0]
     steps, logged_at, now = list(_STEPS), 0.0, store.clock.unshared()

@@ -99,7 +99,7 @@ def _text(event: Any) -> str:
     if not isinstance(event, bytes):
         try:
             event = event.encode() if isinstance(event, str) else msgspec.json.encode(event)
-        except (TypeError, ValueError, RecursionError):
+        except TypeError, ValueError, RecursionError:
             event = reprlib.repr(event).encode(errors="replace")
     text: str = event[: 4 * _SEARCHED_CHARACTERS].decode(errors="replace")
     return text[:_SEARCHED_CHARACTERS]

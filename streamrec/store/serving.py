@@ -35,12 +35,12 @@ def plan_of(
     )
 
 
-def read_plan(store: "Store") -> Plan:
+def read_plan(store: Store) -> Plan:
     """As it is now."""
     return plan_of(*map(store.shards.any(Shard.look).site.get, PLAN_FIELDS))
 
 
-def read_records(store: "Store") -> dict[str, Serving]:
+def read_records(store: Store) -> dict[str, Serving]:
     """The latest record of each name, on whichever shard."""
     parts = store.shards.on_key("serving", lambda redis, key: redis.hvals(key))
     records = sorted(map(_record, {text for part in parts for text in part}), key=_time)
@@ -57,14 +57,14 @@ def next_timestamp(earlier: Serving | None) -> float:
 
 
 def write_records(
-    store: "Store", records: Iterable[Serving], pin: tuple[float, int] | None = None
+    store: Store, records: Iterable[Serving], pin: tuple[float, int] | None = None
 ) -> None:
     """A shard that is down gets them from `spread_records`."""
     texts = [msgspec.json.encode(record).decode() for record in records]
     store.shards.each(lambda shard: shard.run("serve", 0, {"records": texts, "pin": pin}))
 
 
-def set_default(store: "Store", arm: Arm) -> None:
+def set_default(store: Store, arm: Arm) -> None:
     """Serve everyone who is in no experiment by this."""
     earlier = read_records(store).get("")
     if not isinstance(earlier, Default) or earlier.arm != arm:
@@ -76,16 +76,16 @@ def set_default(store: "Store", arm: Arm) -> None:
     store.plan = store.plan._replace(default=arm)
 
 
-def _latest_pin(store: "Store") -> tuple[float, int]:
+def _latest_pin(store: Store) -> tuple[float, int]:
     sites = [standing.site for standing in store.shards.each(Shard.look).values()]
     return max((float(site.get("pinned_at", 0)), int(site.get("pinned", 0))) for site in sites)
 
 
-def set_pin(store: "Store", version: int) -> None:
+def set_pin(store: Store, version: int) -> None:
     """Rank by this model, or with 0 by the latest."""
     write_records(store, [], (round(max(time.time(), _latest_pin(store)[0] + 0.001), 3), version))
 
 
-def spread_records(store: "Store") -> None:
+def spread_records(store: Store) -> None:
     """Bring the shards that have missed a decision up to date."""
     write_records(store, read_records(store).values(), _latest_pin(store))

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _PAGE = 2_000
 
 
-def widen(store: "Store") -> None:
+def widen(store: Store) -> None:
     """Take on the windows of the store's settings, unless that would delete anything."""
     wanted = store.settings.windows(store.windows)
     if is_shorter(store, wanted):
@@ -30,14 +30,14 @@ def widen(store: "Store") -> None:
     change(store, wanted)
 
 
-def is_shorter(store: "Store", wanted: Windows) -> bool:
+def is_shorter(store: Store, wanted: Windows) -> bool:
     """Whether either window would shrink on a store that has data."""
     if all(new >= old for new, old in zip(wanted, store.windows, strict=True)):
         return False
     return not all(standing.is_blank for standing in store.shards.every(Shard.look).values())
 
 
-def change(store: "Store", wanted: Windows) -> None:
+def change(store: Store, wanted: Windows) -> None:
     """Set the windows for every process. Expiry does the rest."""
     if wanted != store.windows:
         later = max(map(version, store.shards.each(Shard.look).values())) + 1
@@ -77,7 +77,7 @@ def describe(windows: Windows) -> str:
     return f"{live_days:g} live days and {history_days:g} days of history"
 
 
-def describe_loss(store: "Store", wanted: Windows) -> str:
+def describe_loss(store: Store, wanted: Windows) -> str:
     """What expiry would take under these windows."""
     return store.shards.any(
         lambda shard: _describe_loss(shard, wanted, store.clock.unshared(), len(store.shards))

@@ -119,7 +119,7 @@ def read_facts(messages: Sequence[Message]) -> Iterator[tuple[str, Fact]]:
         if message.key and message.value:
             try:
                 yield message.key.decode(), decode_fact(message.value)
-            except (msgspec.DecodeError, UnicodeError):
+            except msgspec.DecodeError, UnicodeError:
                 logger.warning("the record at offset %d of the facts is not one", message.offset)
 
 

@@ -207,7 +207,7 @@ async def open_source(store: Store, *, accept_gaps: bool) -> AsyncIterator[Kafka
             try:  # the topics may be moments old, and so may the store's secret
                 await audit.reconcile(accept_gaps=accept_gaps)
                 break
-            except (StoreUnavailable, KafkaError):
+            except StoreUnavailable, KafkaError:
                 if not tries_left:
                     raise
                 await asyncio.sleep(0.3)

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from threading import Event
-from typing import Any, TypeVar
+from typing import Any
 
 from prometheus_client import CollectorRegistry
 
@@ -29,8 +29,6 @@ from streamrec.streaming.broker.compaction import roll_idle_partitions
 from streamrec.streaming.producer import Record, publish
 from streamrec.streaming.source import KafkaSource, open_source
 from streamrec.streaming.watch import keep_watching
-
-Result = TypeVar("Result")
 
 _REFRESHING, _REFRESH_PATIENCE_SECONDS = "refreshing feeds", 120
 _REFRESHERS = 3  # one ranks while the others wait for Redis and Kafka
@@ -227,11 +225,11 @@ class Worker:
             publishing = publish(self._source.producer, records)
             asyncio.run_coroutine_threadsafe(publishing, self._loop).result()
 
-    async def _once_warm(self, function: Callable[..., Result], *arguments: Any) -> Result:
+    async def _once_warm[Result](self, function: Callable[..., Result], *arguments: Any) -> Result:
         await asyncio.shield(self._warmed)
         return await self._in_thread(function, *arguments)
 
-    def _in_thread(
+    def _in_thread[Result](
         self, function: Callable[..., Result], *arguments: Any
     ) -> asyncio.Future[Result]:
         return self._loop.run_in_executor(self._threads, function, *arguments)

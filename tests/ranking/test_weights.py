@@ -15,7 +15,7 @@ def test_weights_go_by_name_and_a_new_signal_starts_at_its_own():
         for name, array in learned.arrays().items()
     }
     stored["aversion"] = learned.aversion[[*order, -1]]
-    assert all(map(np.array_equal, Weights.from_arrays(stored), learned))
+    assert all(map(np.array_equal, Weights.from_arrays(stored), learned, strict=False))
 
     stored["signals"][order == 0] = "gone"  # so the first signal is new to this store
     loaded = Weights.from_arrays(stored)

@@ -48,7 +48,11 @@ class Outcomes:
         shown = np.array(list(map(len, self._credited)))
         self.has_pages = experiment.interleaves or bool(np.all(2 * shown > self._actors))
         """Whether only credited actions count, and only users who were shown a page."""
-        rows = self._credited if self.has_pages else map(list.__add__, self._known, self._new)
+        rows = (
+            self._credited
+            if self.has_pages
+            else map(list.__add__, self._known, self._new, strict=False)
+        )
         self.arms: list[Array] = [np.array(each, float).reshape(-1, len(METRICS)) for each in rows]
         self.known = list(map(len, self._credited if self.has_pages else self._known))
         """Each arm's first so many users count whatever it does. The others do as they acted."""

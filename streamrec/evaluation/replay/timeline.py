@@ -34,7 +34,7 @@ class Timeline(NamedTuple):
     actions: list[Action]
 
     @classmethod
-    def of(cls, events: Iterable[Event]) -> "Timeline":
+    def of(cls, events: Iterable[Event]) -> Timeline:
         """Sort events. Actions with one time keep their order."""
         latest: dict[str, Post | PostDeleted] = {}
         actions = []

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from streamrec.ranking.kernels import Function, inner_kernel
+from streamrec.ranking.kernels import inner_kernel
 from streamrec.ranking.reasons import Reason
 
 
@@ -32,7 +32,7 @@ class Columns:
         self.signals.append(Signal(name, group, starting_weight, reason))
         return len(self.signals) - 1 if self._step > 0 else -len(self.signals)
 
-    def filler(self, function: Function) -> Function:
+    def filler[Function: Callable[..., Any]](self, function: Function) -> Function:
         """Declare a function that fills some of the columns."""
         self.fillers.append(compiled := inner_kernel(function))
         return compiled

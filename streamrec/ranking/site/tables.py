@@ -48,8 +48,9 @@ _WEIGHED = [("likes", "f4"), ("dislikes", "f4"), ("unproven_worth", "f4")]
 """What `credence.weigh` makes of a tally."""
 
 POST = np.dtype(
-    [*_CONTENT, *_TALLY, *_WEIGHED, ("cluster", "i4"), ("signals_at", "f8")], align=True
+    [*_CONTENT, *_WEIGHED, ("cluster", "i4"), ("signals_at", "f8"), *_TALLY], align=True
 )
+"""What every feed reads comes first, so that it takes few lines of the processor's cache."""
 RECORD = np.dtype(
     [("ups", "f8"), ("posts", "i4"), ("gates", "i4"), ("is_suspect", "?")], align=True
 )

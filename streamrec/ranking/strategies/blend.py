@@ -65,7 +65,8 @@ class Blend(Strategy):
         asked_for_less = request.taste.summary["lesses"][0]  # which is an instruction
         fixed = 1.0 if asked_for_less else (1 - trust) * tuning.downvotes
         strengths = trust * tuning.downvotes, fixed, tuning.fatigue
-        charge_distaste(request.slate.ignored, weights.aversion, *strengths, rows, signals, logits)
+        odds = signals @ weights.aversion[:-1] + weights.aversion[-1]
+        charge_distaste(request.slate.ignored, odds, *strengths, rows, signals, logits)
         scores: Array = np.rint(logits * np.float64(1e4 / LOGITS_PER_POINT)) / 1e4
         return scores
 

@@ -49,7 +49,7 @@ def read_url(url: str) -> dict[str, Any]:
             parameters = conninfo_to_dict(url)
             if re.fullmatch(r"[\d,]*", str(parameters.get("port", ""))):
                 return parameters
-    except (psycopg.Error, ValueError):
+    except psycopg.Error, ValueError:
         pass
     raise InvalidArgument(
         "write the database as postgresql://USER:PASSWORD@HOST:PORT/NAME, with %40 for an @, "

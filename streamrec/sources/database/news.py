@@ -88,7 +88,7 @@ class News:
         return set() if batch.is_copy else {values_of(record[:2]) for record in batch.records}
 
     def _accounts(
-        self, batch: "_Batch", found: dict[Subject, Row | None], known: dict[Subject, Sent]
+        self, batch: _Batch, found: dict[Subject, Row | None], known: dict[Subject, Sent]
     ) -> None:
         memory, erased = self._memory, self._memory.erasures(user for user, _ in found)
         for (user, _), row in found.items():

@@ -108,7 +108,7 @@ def read_list(cell: Any) -> list[Any]:
     if type(cell) is str:
         try:
             cell = msgspec.json.decode(cell, type=list[Any])
-        except (msgspec.DecodeError, RecursionError, UnicodeError):
+        except msgspec.DecodeError, RecursionError, UnicodeError:
             cell = ["".join(parts).strip() for parts in _ITEM.findall(_bare_items(cell))]
     items = cell if type(cell) is list else [cell]
     items = [str(item) if type(item) is float else item for item in items]

@@ -97,7 +97,7 @@ def _numbers_by_name(cells: Fields, name: str, reading: Reading) -> Any:
         return cell or {}
     try:
         return json.decode(cell, type=dict[str, Any])
-    except (DecodeError, RecursionError, UnicodeError):
+    except DecodeError, RecursionError, UnicodeError:
         pairs = [_PAIR.fullmatch(pair.strip()) for pair in re.split("[,;|]", cell.strip("{}; "))]
     numbers = {pair[1]: read_number(pair[2]) for pair in pairs if pair}
     if not all(pairs) or None in numbers.values():

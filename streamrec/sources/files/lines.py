@@ -4,9 +4,9 @@ import bz2
 import gzip
 import io
 import lzma
-import sys
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,11 +14,6 @@ from typing import Any, NamedTuple
 from tqdm import tqdm
 
 from streamrec.errors import SourceError
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 STANDARD_INPUT = "-"
 MAX_LINE_CHARACTERS = 1_000_000
@@ -36,7 +31,7 @@ class File(NamedTuple):
     name: str
 
     @classmethod
-    def at(cls, path: str | Path) -> "File":
+    def at(cls, path: str | Path) -> File:
         """A path, or `-` for standard input."""
         return cls(str(path), "standard input" if path == STANDARD_INPUT else str(path))
 

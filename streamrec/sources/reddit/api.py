@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 import httpx
 import msgspec
@@ -23,7 +23,6 @@ _GAP_SECONDS = 60 / 100
 _MAX_WAIT_SECONDS = 3_600
 _RETRIED = frozenset({408, 429, 500, 502, 503, 504, 520, 522})
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
-_Body = TypeVar("_Body")
 
 Submission = dict[str, Any]
 
@@ -143,9 +142,9 @@ class RedditClient:
             self._renew_at = self._clock() + 0.9 * answer.expires_in
         return self._token
 
-    def _with_retries(
-        self, send: Callable[[], httpx.Response], shape: type[_Body], subject: str
-    ) -> _Body | int:
+    def _with_retries[Body](
+        self, send: Callable[[], httpx.Response], shape: type[Body], subject: str
+    ) -> Body | int:
         """The decoded body, or a status that another attempt would not change."""
         for attempt in range(ATTEMPTS):
             try:

@@ -68,7 +68,7 @@ def _fetched(out: Path) -> set[str]:
             is_last = not row.endswith(b"\n")
             try:
                 ids.add(decoder.decode(row).post_id)
-            except (msgspec.DecodeError, UnicodeError):
+            except msgspec.DecodeError, UnicodeError:
                 if not is_last or not _ROW_START.startswith(row[: len(_ROW_START)]):
                     raise SourceError(
                         f"{out}:{number}: hydrate did not write this; choose another --out"

@@ -89,7 +89,7 @@ class Cluster:
         try:
             with self.node(address) as node:
                 return node.execute_command("CLUSTER", subject)
-        except (redis.ConnectionError, redis.TimeoutError):
+        except redis.ConnectionError, redis.TimeoutError:
             self._nodes = sorted(self._nodes, key=address.__eq__)
             raise
 
@@ -156,7 +156,7 @@ class _RoutedPlain(redis.Connection):
             self.disconnect()  # type: ignore[no-untyped-call]
             self._route.move_to((moved.host or self.host, moved.port))
             raise redis.ConnectionError("the slot has moved") from None
-        except (redis.ConnectionError, redis.TimeoutError):
+        except redis.ConnectionError, redis.TimeoutError:
             self._route.doubt()
             raise
 

@@ -65,7 +65,7 @@ def _url_options(url: str) -> dict[str, Any]:
         scheme, _, path, query, fragment = urlsplit(url)
         if scheme == "unix" or (re.fullmatch(r"[/0-9]*", path) and "@" not in query + fragment):
             return options
-    except (ValueError, TypeError, redis.RedisError):
+    except ValueError, TypeError, redis.RedisError:
         pass
     raise InvalidArgument(
         "redis_url: write it as redis://host:port/db, rediss://... or unix://path, "
@@ -112,7 +112,7 @@ def redis_errors() -> Iterator[None]:
         raise Unreachable(f"cannot reach Redis: {error}{advice}") from None
     except (redis.ReadOnlyError, redis.OutOfMemoryError) as error:
         raise StoreUnavailable(f"Redis takes no writes: {error}") from None
-    except (AskError, TryAgainError):
+    except AskError, TryAgainError:
         raise StoreUnavailable(
             "the slot is half moved, and takes no calls until that ends"
         ) from None

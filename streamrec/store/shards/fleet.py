@@ -5,13 +5,11 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 from zlib import crc32
 
 from streamrec.errors import StoreUnavailable
 from streamrec.store.shards.shard import Shard, Standing
-
-Result = TypeVar("Result")
 
 _MOST_THREADS = 2_000  # they start as they are needed, and a call may wait for others
 _ELECTION_SECONDS = 1
@@ -48,7 +46,7 @@ class Fleet:
         """The shard that has all that is a user's."""
         return self._shards[shard_number(user_id, len(self._shards))]
 
-    def attempt(
+    def attempt[Result](
         self, work: Callable[[Shard], Result], shards: Iterable[Shard] | None = None
     ) -> dict[Shard, Result | StoreUnavailable]:
         """Work on these shards, or on all, at once. One that is unavailable gives its error."""
@@ -63,7 +61,7 @@ class Fleet:
         mapping = self._threads.map if len(chosen) > 1 else map
         return dict(zip(chosen, mapping(outcome, chosen), strict=True))
 
-    def each(
+    def each[Result](
         self, work: Callable[[Shard], Result], shards: Iterable[Shard] | None = None
     ) -> dict[Shard, Result]:
         """The results of the shards that are available. It fails only if none of them is."""
@@ -71,13 +69,13 @@ class Fleet:
         results = {s: r for s, r in outcomes.items() if not isinstance(r, StoreUnavailable)}
         return results or _results(outcomes)
 
-    def every(
+    def every[Result](
         self, work: Callable[[Shard], Result], shards: Iterable[Shard] | None = None
     ) -> dict[Shard, Result]:
         """The same, but it fails if one is unavailable, after the others have done their part."""
         return _results(self.attempt(work, shards))
 
-    def on_key(self, name: str, command: Callable[[Any, str], Result]) -> list[Result]:
+    def on_key[Result](self, name: str, command: Callable[[Any, str], Result]) -> list[Result]:
         """Give a command each available shard's client, and its key of this name."""
 
         def run(shard: Shard) -> Result:
@@ -86,7 +84,7 @@ class Fleet:
 
         return list(self.each(run).values())
 
-    def any(self, read: Callable[[Shard], Result]) -> Result:
+    def any[Result](self, read: Callable[[Shard], Result]) -> Result:
         """Read from the lead, which stays the same for as long as it is fit."""
         if len(self._shards) == 1:
             return read(self._lead)
@@ -122,7 +120,7 @@ class Fleet:
         return not standing.unavailable, read or standing.count("posts")
 
 
-def _results(outcomes: dict[Shard, Result | StoreUnavailable]) -> dict[Shard, Result]:
+def _results[Result](outcomes: dict[Shard, Result | StoreUnavailable]) -> dict[Shard, Result]:
     results = {}
     for shard, outcome in outcomes.items():
         if isinstance(outcome, StoreUnavailable):

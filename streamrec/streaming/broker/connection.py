@@ -61,7 +61,7 @@ async def diagnose(settings: Settings) -> str:
         return f"Kafka does not offer {settings.kafka_sasl_mechanism}; set kafka_sasl_mechanism."
     except ssl.SSLCertVerificationError as error:
         return f"Its certificate is not trusted ({error.verify_message}); check kafka_ca_file."
-    except (OSError, KafkaError):
+    except OSError, KafkaError:
         return "Check that it runs there, and the TLS and SASL settings."
     finally:
         await asyncio.wait([connection.close()], timeout=1)  # TLS takes a round trip to close

@@ -67,7 +67,7 @@ def connector(folder, database, prefix, more):
 
 
 def start_connect(folder, kafka, connectors):
-    goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
+    goal = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies"
     pom, plugin = ROOT / "scripts/debezium.pom.xml", folder / "plugins/debezium"
     subprocess.run(["mvn", "-q", "-B", "-f", pom, f"-DoutputDirectory={plugin}", goal], check=True)
     (folder / "connect.properties").write_text(

@@ -87,6 +87,6 @@ def _nearly_json(line: str) -> Any:
     text = _LAST_COMMA.sub("}", line.strip().removesuffix(","))
     try:
         value, end = decode_loosely(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return value if end == len(text) else None
