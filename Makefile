@@ -9,6 +9,7 @@ demo: install
 
 test: install .venv/with-test examples/node_modules
 	scripts/need java mvn chromium openssl docker-compose kustomize promtool redis-server-8 valkey-server-9 postgres-18
+	$(BIN)/python -m compileall -q streamrec
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/with-test

@@ -15,12 +15,18 @@ WAITING = (
     "test_stream.py",
     "test_deployment.py",
     "test_operation.py",
+    "test_page_faults.py",
+    "test_secure_connections.py",
+    "test_kernels.py",
 )
 QUICK_TO_FORGET = """
 log.retention.check.interval.ms=1000
 log.initial.task.delay.ms=0
 log.cleaner.backoff.ms=500
 """
+
+# A broker that lives for minutes spends more on optimising its code than it gains.
+os.environ["JDK_JAVA_OPTIONS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck

@@ -1,9 +1,6 @@
 """The embedded store, start-up checks, health, the demo and installation."""
 
-import shutil
 import signal
-import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -12,7 +9,7 @@ import redis
 
 import streamrec
 from streamrec import Post, Recommender, StoreError, StoreUnavailable
-from tests.servers import ROOT, STREAMREC, Process, eventually
+from tests.servers import STREAMREC, Process, eventually
 from tests.sites import DAY
 
 
@@ -97,9 +94,8 @@ def test_status_fails_when_the_workers_go_silent(stack, command):
     eventually(lambda: "no worker is running" in command("status", *stack.options).stdout)
 
 
-@pytest.mark.parametrize("name", ["reddit-college", "stacker-news"])
-def test_the_demo_replays_real_files(command, real_data, name):
-    files = ["--posts", real_data / name / "posts.csv", "--votes", real_data / name / "votes.csv"]
+def test_the_demo_replays_real_files(command, real_data):
+    files = [f"--{name}={real_data / 'deskdrop' / name}.csv" for name in ("posts", "votes")]
     result = command("demo", "--once", *files)
     assert result.returncode == 0, result.stderr
     assert result.stdout.count("Feed of ") == result.stdout.count(" 10. ") == 3
@@ -109,25 +105,3 @@ def test_without_a_redis_program_it_says_how_to_get_one(command):
     result = command("demo", "--once", env={"PATH": "/nowhere"})
     assert result.returncode == 2
     assert "apt install redis-server" in result.stderr
-
-
-def test_a_wheel_holds_all_that_the_demo_and_the_page_need(tmp_path):
-    """Its dependencies are this environment's; the package itself comes from the wheel alone."""
-    source, target = tmp_path / "source", tmp_path / "installed"
-    shutil.copytree(
-        ROOT / "streamrec", source / "streamrec", ignore=shutil.ignore_patterns("__pycache__")
-    )
-    for name in ("pyproject.toml", "README.md"):
-        shutil.copy(ROOT / name, source)
-    install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-compile"]
-    subprocess.run([*install, "--target", target, source], check=True)
-
-    def files(folder):
-        return {path.relative_to(folder) for path in (folder / "streamrec").rglob("*")}
-
-    assert files(target) == files(source)
-    output = subprocess.check_output(
-        [sys.executable, "-m", "streamrec", "demo", "--once"], cwd=target, text=True
-    )
-    assert output.count("Feed of ") == 3
-    assert list(target.rglob("*.nbi"))  # so it was this copy that ran

@@ -1,4 +1,4 @@
-"""Compiled loops where nothing can be written, and after a signal is added."""
+"""Compiled loops from a wheel, after a signal is added, and where nothing can be written."""
 
 import os
 import shutil
@@ -24,15 +24,43 @@ DISLIKED = OF_POST.column("test", "disliked_question", -100.0)
 def _fill(tables, row, now, out):
     out[DISLIKED] = tables.posts[row].is_question
 """
+ONE_LOOP = """
+from streamrec.ranking.site import numbering
+print(numbering.__file__, *numbering.Numbering().add(numbering.keys_of(b"a\\xffb\\xffa")))
+"""
 
 
-def test_a_new_signal_is_one_file_also_in_a_read_only_installation(tmp_path):
+def copy_package(folder):
+    ignored = shutil.ignore_patterns("__pycache__")
+    return shutil.copytree(ROOT / "streamrec", folder / "streamrec", ignore=ignored)
+
+
+def run(folder, *arguments, **options):
+    return subprocess.check_output([sys.executable, *arguments], cwd=folder, text=True, **options)
+
+
+def test_a_wheel_holds_all_that_the_demo_needs_and_a_new_signal_is_one_file(tmp_path):
+    """Its dependencies are this environment's; the package itself comes from the wheel alone."""
+    source, target = tmp_path / "source", tmp_path / "installed"
+    copy_package(source)
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, source)
+    run(source, "-m", "pip", "install", "-q", "--no-deps", "--no-compile", "--target", target, ".")
+
+    def files(folder):
+        return {path.relative_to(folder) for path in (folder / "streamrec").rglob("*")}
+
+    assert files(target) == files(source)
+    (target / "streamrec/ranking/signals/extra.py").write_text(SIGNAL)
+    assert run(target, "-c", FEED).split() == [str(target / "streamrec/__init__.py"), "B", "Why?"]
+    assert run(target, "-m", "streamrec", "demo", "--once").count("Feed of ") == 3
+
+
+def test_loops_compile_in_a_read_only_installation(tmp_path):
     """Files in place of the folders stop root too."""
-    package = tmp_path / "streamrec"
-    shutil.copytree(ROOT / "streamrec", package, ignore=shutil.ignore_patterns("__pycache__"))
-    (package / "ranking/signals/extra.py").write_text(SIGNAL)
+    package = copy_package(tmp_path)
     for init in package.rglob("__init__.py"):
         init.with_name("__pycache__").touch()
     env = {"PATH": os.environ["PATH"], "HOME": str(package / "__pycache__")}
-    output = subprocess.check_output([sys.executable, "-c", FEED], cwd=tmp_path, env=env, text=True)
-    assert output.split() == [str(package / "__init__.py"), "B", "Why?"]
+    path, *numbers = run(tmp_path, "-c", ONE_LOOP, env=env).split()
+    assert (path, numbers) == (str(package / "ranking/site/numbering.py"), ["1", "2", "1"])

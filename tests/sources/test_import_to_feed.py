@@ -9,7 +9,7 @@ from tests.servers import STREAMREC, Process, eventually
 from tests.sources.test_import import POSTS, VOTES
 
 
-@pytest.fixture(params=["simulated", "stacker-news"])
+@pytest.fixture(params=["simulated", "deskdrop"])
 def folder(request, tmp_path):
     if request.param != "simulated":
         return request.getfixturevalue("real_data") / request.param

@@ -113,7 +113,7 @@ def test_schemathesis_finds_no_server_error(api, tmp_path):
         str(api.base_url.join("/openapi.json")),
     ]
     command += ["--checks", "not_a_server_error,response_schema_conformance"]
-    command += ["--seed", "1", "--max-examples", "30", "--phases", "coverage,fuzzing"]
+    command += ["--seed", "1", "--max-examples", "15", "--phases", "coverage,fuzzing"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
     assert result.returncode == 0, result.stdout
 

@@ -16,19 +16,20 @@ from aiokafka.protocol.types import (
     Int32,
     Int64,
     Schema,
-    TaggedFields,
 )
 
-_TEXT, _TAGS, _NODES = CompactString("utf-8"), ("tags", TaggedFields), CompactArray(Int32)
+_TEXT, _NODES = CompactString("utf-8"), CompactArray(Int32)
 _ID = ("id", Schema(("high", Int64), ("low", Int64)))
-_BROKERS = CompactArray(("node", Int32), ("host", _TEXT), ("port", Int32), ("rack", _TEXT), _TAGS)
+_BROKERS = CompactArray(
+    ("node", Int32), ("host", _TEXT), ("port", Int32), ("rack", _TEXT), tagged_fields=()
+)
 _PARTITIONS = CompactArray(
     ("error", Int16), ("number", Int32), ("leader", Int32), ("epoch", Int32),
-    ("replicas", _NODES), ("in_sync", _NODES), ("offline", _NODES), _TAGS,
+    ("replicas", _NODES), ("in_sync", _NODES), ("offline", _NODES), tagged_fields=(),
 )  # fmt: skip
 _TOPICS = CompactArray(
     ("error", Int16), ("name", _TEXT), _ID, ("is_internal", Boolean),
-    ("partitions", _PARTITIONS), ("rights", Int32), _TAGS,
+    ("partitions", _PARTITIONS), ("rights", Int32), tagged_fields=(),
 )  # fmt: skip
 
 
@@ -36,15 +37,15 @@ class _Response(Response):  # type: ignore[misc]
     API_KEY, API_VERSION = 3, 10
     SCHEMA = Schema(
         ("throttle_ms", Int32), ("brokers", _BROKERS), ("cluster", _TEXT), ("controller", Int32),
-        ("topics", _TOPICS), ("rights", Int32), _TAGS,
+        ("topics", _TOPICS), ("rights", Int32), tagged_fields=(),
     )  # fmt: skip
 
 
 class _Version10(RequestStruct):  # type: ignore[misc]
-    API_KEY, API_VERSION, FLEXIBLE_VERSION, RESPONSE_TYPE = 3, 10, True, _Response
+    API_KEY, API_VERSION, RESPONSE_TYPE = 3, 10, _Response
     SCHEMA = Schema(
-        ("topics", CompactArray(_ID, ("name", _TEXT), _TAGS)), ("creates", Boolean),
-        ("with_cluster_rights", Boolean), ("with_topic_rights", Boolean), _TAGS,
+        ("topics", CompactArray(_ID, ("name", _TEXT), tagged_fields=())), ("creates", Boolean),
+        ("with_cluster_rights", Boolean), ("with_topic_rights", Boolean), tagged_fields=(),
     )  # fmt: skip
 
 
@@ -55,8 +56,8 @@ class _Request(Request[_Version10]):  # type: ignore[misc]
         self._topics = topics
 
     def build(self, request_struct_class: type[_Version10]) -> _Version10:
-        topics: list[Any] = [((0, 0), name, {}) for name in self._topics]
-        return request_struct_class(topics, False, False, False, {})
+        topics: list[Any] = [((0, 0), name) for name in self._topics]
+        return request_struct_class(topics, False, False, False)
 
 
 async def read_topic_ids(client: Any, topics: list[str]) -> dict[str, str]:
