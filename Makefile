@@ -2,15 +2,17 @@ PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 BIN := .venv/bin
 export PATH := $(PATH):$(CURDIR)/.cache/tools/bin
 
-.PHONY: demo test lint benchmark install
+.PHONY: demo test tools lint benchmark install
 
 demo: install
 	$(BIN)/streamrec demo $(ARGS)
 
-test: install .venv/with-test examples/node_modules
-	scripts/need java mvn chromium openssl docker-compose kustomize promtool redis-server-8 valkey-server-9 postgres-18
+test: tools install .venv/with-test examples/node_modules
 	$(BIN)/python -m compileall -q streamrec
-	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+tools:
+	scripts/need redis-server java mvn chromium openssl docker-compose kustomize promtool redis-server-8 valkey-server-9 postgres-18
 
 lint: .venv/with-test
 	$(BIN)/ruff check

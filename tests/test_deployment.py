@@ -349,6 +349,7 @@ def test_composes_cluster_forms_once_and_serves_feeds_after_a_restart(
     assert_clean_stop(running.values(), image)
 
 
+@pytest.mark.slow
 def test_the_pods_turn_simulated_traffic_into_feeds(manifests, image, tmp_path, closing):
     certificates = Certificates(tmp_path)
     (tmp_path / "kafka").mkdir()

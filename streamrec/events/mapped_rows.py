@@ -3,6 +3,7 @@
 import re
 import sqlite3
 import threading
+import weakref
 from typing import Any
 
 from streamrec.errors import InvalidArgument, InvalidEvent
@@ -139,6 +140,7 @@ def row_reader(source: str) -> RowReader:
     """By a mapping, a function from a record to its events. None leaves it to be read as is."""
     database, lock = sqlite3.connect(":memory:", check_same_thread=False), threading.Lock()
     sections = []
+    weakref.finalize(lock, database.close)  # the lock lasts as long as the function
     for name, alternatives in read_mapping(source, for_debezium=True).items():
         try:
             sections.append([_Rule(database, section) for section in alternatives])

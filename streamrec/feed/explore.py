@@ -7,19 +7,25 @@ from typing import NamedTuple
 import numpy as np
 
 from streamrec.feed.ranker import Ranker
+from streamrec.feed.wording import muting
 from streamrec.ranking.kernels import Array, inner_kernel, kernel, wide
 from streamrec.ranking.site.tables import FIRST_CLUSTER, Tables, rarity
 from streamrec.ranking.titles.keywords import spelled_keywords
 
 _POSTS_PER_TERM = 300
+_BEST, _EXAMPLES = 20, 3
 
 
 class ClusterView(NamedTuple):
-    """A cluster's number, and the ids and wordings of its public live posts, best first."""
+    """A cluster's public live posts: how many there are, and the best."""
 
     number: int
-    post_ids: Array
-    wordings: Array
+    size: int
+    best: tuple[tuple[str, str], ...]
+    """Their ids and wordings."""
+    matches: int
+    examples: list[str]
+    """The ids of the best that match."""
 
 
 def similar_posts(ranker: Ranker, post_id: str, limit: int, now: float) -> dict[str, float]:
@@ -46,20 +52,28 @@ def similar_posts(ranker: Ranker, post_id: str, limit: int, now: float) -> dict[
     return similar
 
 
-def cluster_views(ranker: Ranker, now: float) -> list[ClusterView]:
-    """The clusters that have public live posts, largest first."""
-    site = ranker.site
-    rows = ranker.public(ranker.blend.shortlist(now).rows, now)
-    numbers = site.tables.posts["cluster"][rows] - FIRST_CLUSTER
-    order = np.argsort(numbers, kind="stable")
+def cluster_views(ranker: Ranker, word: str, now: float) -> list[ClusterView]:
+    """The clusters with public live posts that match, those with most first.
+
+    A title matches if it has the word in any inflection, or one that begins with it.
+    """
+    site, listed = ranker.site, ranker.blend.shortlist(now).rows
+    public = ranker.public(np.arange(len(site), dtype=np.int32), now)  # quicker in this order
+    numbers = np.full(len(site), -1, np.int16)
+    numbers[public] = site.tables.posts["cluster"][public].clip(FIRST_CLUSTER - 1) - FIRST_CLUSTER
+    numbers, starts = numbers[listed], [part.rstrip() for part in muting(word)]
+    ends = np.bincount(numbers + 1, minlength=1).cumsum()
     views = []
-    for number, start, size in zip(
-        *np.unique(numbers[order], return_index=True, return_counts=True), strict=True
-    ):
-        own = rows[order[start : start + size]]
-        if number >= 0:
-            views.append(ClusterView(int(number), site.ids[own], site.wordings[own]))
-    return sorted(views, key=lambda view: -len(view.post_ids))
+    for number, rows in enumerate(np.split(listed[np.argsort(numbers, kind="stable")], ends)[1:]):
+        matching, best = rows, rows[:_BEST]
+        if word.strip():
+            texts = site.wordings[rows].tolist()
+            matching = rows[np.array([any(map(t.__contains__, starts)) for t in texts], bool)]
+        if len(matching):
+            pairs = tuple(zip(site.ids[best].tolist(), site.wordings[best].tolist(), strict=True))
+            examples = site.ids[matching[:_EXAMPLES]].tolist()
+            views.append(ClusterView(number, len(rows), pairs, len(matching), examples))
+    return sorted(views, key=lambda view: (-view.matches, -view.size))
 
 
 def top_words(titles: list[str], count: int) -> list[str]:

@@ -48,7 +48,9 @@ class Ranker:
 
     def __init__(self, site: Site) -> None:
         self.site = site
-        self.strategies = {name: kind(site) for name, kind in BY_NAME.items()}
+        self.strategies = dict[str, Strategy]()
+        for name, kind in BY_NAME.items():
+            self.strategies[name] = kind(site, self.strategies.values())
         self.blend = cast(Blend, self.strategies["blend"])
         self.model = 0
         """The version of the blend's weights."""

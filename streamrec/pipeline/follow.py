@@ -110,6 +110,8 @@ class Mirror:
         self.lock = threading.RLock()
         self.on_progress: Callable[[float | None], None] = lambda _: None
         """Is told what share of a load is done, and then None."""
+        self.reclustered_at_once: int | None = None
+        """With a limit, no feed waits long for new clusters, and `renew` does the rest."""
         self._unavailable: bytes | None = None
 
     @property
@@ -144,18 +146,23 @@ class Mirror:
             self.copy.apply(changes, now)
             if changes.reached == changes.head:
                 self._adopt_models(lead, self.copy, changes.state)
+                self.copy.site.recluster(self.reclustered_at_once)
                 return changes
 
-    def renew(self, now: float) -> None:
-        """Catch up, and replace a copy that wastes room. The old one serves meanwhile."""
+    def renew(self, now: float) -> bool:
+        """Catch up, and replace a copy that wastes room. The old one serves meanwhile.
+
+        Return whether posts still wait for their clusters.
+        """
         with self.lock:
             self.catch_up(now)
             if self.copy.waste < 1:
-                return
+                return bool(self.copy.site.unclustered)
         copy = self.store.shards.any(lambda lead: self._load(lead, now))
         with self.lock:
             self.copy = copy
             self.catch_up(now)
+        return False
 
     @contextmanager
     def serving(self, now: float, user_id: str = "") -> Iterator[tuple[Ranker, Reader]]:
@@ -241,6 +248,7 @@ class Mirror:
             self.on_progress(None)
         assert site is not None
         self._adopt_models(lead, copy := Copy(site, start, run), start.state)
+        site.recluster()
         return copy
 
     def _adopt_models(self, lead: Shard, copy: Copy, state: State) -> None:

@@ -14,7 +14,7 @@ from streamrec.settings import STRATEGIES, check_choice
 from streamrec.store.histories import SLICE_ACTIONS, read_recent
 
 _SLICE_USERS = 20_000
-_UPVOTES_PER_VOTE = 5_000  # an update's cost grows with the upvotes held, so its step does too
+_UPVOTES_PER_VOTE = 1_000  # an update's cost grows with the upvotes held, so its step does too
 
 
 @dataclass

@@ -1,15 +1,16 @@
 """The live posts in one order of merit, overall and within each tag and author."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import count
 from operator import neg
 
 import numpy as np
 
-from streamrec.ranking.kernels import Array, inner_kernel, kernel, wide
+from streamrec.ranking.kernels import Array, kernel
 from streamrec.ranking.site.site import CHANGES_KEPT, Site
-from streamrec.ranking.site.tables import Tables
+from streamrec.ranking.titles.keywords import MAX_TERMS
 
 Merit = Callable[[Array, float], Array]
 """How good each of some posts is at a time, for no one in particular."""
@@ -19,13 +20,15 @@ _SECONDS_PER_POST = 4e-5
 _MOST_ARRIVALS = 200
 _SLICE_POSTS = 4_096
 _RENEW_FROM = 0.6  # of a list's life
+_CROWD_KEYS = 2  # a post's community and its author
+_ALL_KEYS = _CROWD_KEYS + 2 + MAX_TERMS  # and its topics: domain, cluster and terms
 
 
 class Shortlists:
-    """Makes the next shortlist in slices as the present one ages, so that no feed waits long."""
+    """Makes the next shortlist in steps as the present one ages, so that no feed waits long."""
 
-    def __init__(self, site: Site, merit: Merit) -> None:
-        self._site, self._merit = site, merit
+    def __init__(self, site: Site, merit: Merit, *, has_topics: bool = False) -> None:
+        self._site, self._merit, self._keys = site, merit, _ALL_KEYS if has_topics else _CROWD_KEYS
         self._present: Shortlist | None = None
         self._next: Shortlist | None = None
 
@@ -37,11 +40,12 @@ class Shortlists:
             return present
         if not self._next or self._next.age(now) >= _RENEW_FROM:
             self._next = Shortlist(self._site, now)
-        self._next.weigh(self._merit, min(owed, 1))
+            self._steps, self._done = self._next.build(self._merit, self._keys), 0.0
+        while self._done < min(owed, 1):
+            self._done = next(self._steps)
         if present and owed < 1:
             return present
-        self._present, self._next = self._next, None
-        self._present.finish()
+        self._present, self._next, self._steps = self._next, None, iter(())
         return self._present
 
 
@@ -53,31 +57,34 @@ class Shortlist:
     """
 
     def __init__(self, site: Site, now: float) -> None:
-        self.rows = site.live_rows(now)
+        self.rows, self.first_author = site.live_rows(now), len(site.tables.tags)
+        self.starts = np.zeros(self.first_author + len(site.tables.authors) + 2, np.int32)
         self._site, self._begun_at = site, now
         self._post_changes, self._vote_changes = site.post_changes, site.vote_changes
-        self._merits, self._weighed = np.empty(len(self.rows)), 0
 
-    def weigh(self, merit: Merit, share: float) -> None:
-        """Go on until this share of the posts have their merit."""
-        while self._weighed < share * len(self.rows):
-            part = slice(self._weighed, self._weighed + _SLICE_POSTS)
-            self._merits[part], self._weighed = merit(self.rows[part], self._begun_at), part.stop
+    def build(self, merit: Merit, keys_each: int) -> Iterator[float]:
+        """Take a step at a time, and give the share that is done. The list is of use once all is.
 
-    def finish(self) -> None:
-        """Sort and index the posts, once all are weighed."""
-        tables, order = self._site.tables, np.argsort(-self._merits)
-        self.rows, self._merits = self.rows[order], self._merits[order]
-        self.crowds = np.stack([tables.posts[f][self.rows] for f in ("community", "author")], 1)
+        It is a counting sort, of keys that are noted once, as posts may change between the steps.
+        """
+        parts = [slice(i, i + _SLICE_POSTS) for i in range(0, len(self.rows), _SLICE_POSTS)]
+        done = (step / (2 * len(parts) + 1) for step in count(1))
+        rows, starts, first_author = self.rows, self.starts, self.first_author
+        merits, keys = np.empty(len(rows)), np.zeros((len(rows), keys_each), np.int32)
+        for part in parts:
+            merits[part] = merit(rows[part], self._begun_at)
+            _note_keys(self._site.tables.posts, rows[part], first_author, keys[part], starts)
+            yield next(done)
+        order = np.argsort(-merits)
+        self.rows, self._merits = rows[order], merits[order]
+        self.crowds = np.empty((len(rows), 2), np.int32)
         """Each post's community and author, in the list's order."""
-        self.first_author = len(tables.tags)
-        self.starts = np.zeros(self.first_author + len(tables.authors) + 2, np.int32)
-        size = _index(tables, np.sort(self.rows), self.first_author, self.starts, self.rows[:0])
-        np.cumsum(self.starts, out=self.starts)
-        self.pool = np.empty(size, np.int32)
+        self.pool = np.empty(np.cumsum(starts, out=starts)[-1], np.int32)
         """The posts of key k are `pool[starts[k]:starts[k + 1]]`. Authors follow the tags."""
-        if size:
-            _index(tables, self.rows, self.first_author, self.starts, self.pool)
+        yield next(done)
+        for part in parts:
+            _file(rows, keys, order[part], first_author, starts, self.pool, self.crowds[part])
+            yield next(done)
 
     def age(self, now: float) -> float:
         """How much of its life has passed. At 1, enough has changed to pay for a new list."""
@@ -117,33 +124,36 @@ class Shortlist:
         return _last(self._site.voted_on, self._site.vote_changes - self._vote_changes)
 
 
-def _last(rows: Array, count: int) -> Array:
-    return rows[max(len(rows) - count, 0) :]
-
-
-@inner_kernel
-def _file(key: int, row: int, starts: Array, pool: Array) -> int:
-    if len(pool):
-        pool[starts[key + 1]] = row
-        starts[key + 1] += 1
-    else:
-        starts[key + 2] += 1
-    return 1
+def _last(rows: Array, most: int) -> Array:
+    return rows[max(len(rows) - most, 0) :]
 
 
 @kernel
-def _index(tables: Tables, rows: Array, first_author: int, starts: Array, pool: Array) -> int:
-    """A counting sort: with an empty pool it counts, and with a full-sized one it fills."""
-    size = 0
-    for row in rows:
-        post = tables.posts[row]
-        for tag in (post.community, post.domain, post.cluster):
-            if tag:
-                size += _file(wide(tag), row, starts, pool)
-        if post.author:
-            size += _file(first_author + post.author, row, starts, pool)
-        for term in post.terms:
-            if term == 0:
-                break
-            size += _file(wide(term), row, starts, pool)
-    return size
+def _note_keys(posts: Array, rows: Array, first_author: int, keys: Array, starts: Array) -> None:
+    """A tag or an author that is newer than the list is left out."""
+    for i in range(len(rows)):
+        post, own = posts[rows[i]], keys[i]
+        own[0] = post.community * (post.community < first_author)
+        if 0 < post.author < len(starts) - 2 - first_author:
+            own[1] = first_author + post.author
+        if len(own) == _ALL_KEYS:
+            own[2], own[3] = post.domain * (post.domain < first_author), post.cluster
+            for place in range(MAX_TERMS):
+                own[4 + place] = post.terms[place]
+        for key in own:
+            if key:
+                starts[key + 2] += 1
+
+
+@kernel
+def _file(
+    rows: Array, keys: Array, order: Array, first_author: int,
+    starts: Array, pool: Array, crowds: Array,
+) -> None:  # fmt: skip
+    for place in range(len(order)):
+        own = keys[order[place]]
+        crowds[place, 0], crowds[place, 1] = own[0], max(own[1] - first_author, 0)
+        for key in own:
+            if key:
+                pool[starts[key + 1]] = rows[order[place]]
+                starts[key + 1] += 1

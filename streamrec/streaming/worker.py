@@ -51,6 +51,7 @@ class Worker:
         """Set this while submitting a backlog, and feeds and training give way to it."""
         self._pipeline, self._store = pipeline, pipeline.store
         pipeline.mirror.on_progress = self.health.note_loading
+        pipeline.mirror.reclustered_at_once = 1_000
         self._source: KafkaSource | None = None
         mapping = self._store.settings.mapping
         self._read_row = row_reader(mapping) if mapping else None

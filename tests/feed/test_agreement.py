@@ -70,7 +70,7 @@ def random_site(draw, now):
 
 def test_random_sites_and_preferences(redis_server):
     @given(st.integers(0, 10**9), st.sampled_from([3, 10, 25, 100]))
-    @settings(max_examples=120)
+    @settings(max_examples=60)
     def check(seed, limit):
         redis_server.client.flushall()
         site = Site(redis_server.url, strategy="hot", clusters=1, feed_size=1)

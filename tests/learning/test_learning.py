@@ -75,6 +75,7 @@ def test_clusters_follow_new_topics_and_are_the_same_everywhere(site):
     assert np.mean([clusters[f"new{i}"] not in old | {0} for i in range(300)]) > 0.9
 
 
+@pytest.mark.slow
 def test_no_cluster_of_real_titles_holds_over_a_tenth(real_data):
     with (real_data / "reddit-titles/posts.csv").open(newline="", encoding="utf-8") as file:
         posts = [

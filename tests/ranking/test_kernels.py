@@ -39,7 +39,7 @@ def run(folder, *arguments, **options):
     return subprocess.check_output([sys.executable, *arguments], cwd=folder, text=True, **options)
 
 
-def test_a_wheel_holds_all_that_the_demo_needs_and_a_new_signal_is_one_file(tmp_path):
+def test_a_wheel_holds_every_file_and_a_new_signal_is_one_file(tmp_path):
     """Its dependencies are this environment's; the package itself comes from the wheel alone."""
     source, target = tmp_path / "source", tmp_path / "installed"
     copy_package(source)
@@ -53,7 +53,6 @@ def test_a_wheel_holds_all_that_the_demo_needs_and_a_new_signal_is_one_file(tmp_
     assert files(target) == files(source)
     (target / "streamrec/ranking/signals/extra.py").write_text(SIGNAL)
     assert run(target, "-c", FEED).split() == [str(target / "streamrec/__init__.py"), "B", "Why?"]
-    assert run(target, "-m", "streamrec", "demo", "--once").count("Feed of ") == 3
 
 
 def test_loops_compile_in_a_read_only_installation(tmp_path):

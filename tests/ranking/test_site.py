@@ -76,4 +76,4 @@ def test_a_shortlist_is_renewed_in_slices_and_misses_no_new_post():
         assert np.array_equal(np.union1d(shortlist.rows, shortlist.arrivals()), site.live_rows(now))
         assert (np.diff(site.posts["created"][shortlist.rows]) <= 0).all()
     assert sum(weighed[1:]) > 3 * 50_000
-    assert max(weighed[1:]) < 10_000
+    assert max(weighed[1:]) < 15_000

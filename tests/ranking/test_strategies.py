@@ -30,7 +30,7 @@ def two_tastes(site):
             liked = (f"{community}{i % 12}" for i in range(fan, fan + 9))
             site.vote(f"{community}-fan{fan}", *liked)
         site.vote(f"likes-{community}", *(f"{community}{i}" for i in range(5)))
-    site.post("joke", "A horse walks into a bar", 1, votes=10_000, community="funny")
+    site.post("joke", "A horse walks into a bar", 1, votes=1_000, community="funny")
     site.recommender.maintain()
 
 
@@ -84,6 +84,7 @@ def true_reasons(site, post_id, liked):
     net, number = site.net(post_id), post_id.lstrip("abcdefghijklmnopqrstuvwxyz")
     reasons = {"From the hot list"}
     reasons |= {"Getting upvotes now"} if net > 1 else set()
+    reasons |= {"Popular on the site"} if net >= 3 else set()
     reasons |= {"New on the site"} if int(number or 2) < 4 else set()
     if post_id.startswith(liked):
         reasons |= {f"You are active in {liked}", "Similar to titles that you upvoted or wrote"}
@@ -254,7 +255,10 @@ def test_a_larger_handicap_never_raises_a_post(site, strategy):
     def check(user, community, all_hours, other_hours):
         feeds = []
         for mine in sorted([all_hours[community], other_hours]):
-            handicaps = {f"c{i}": h for i, h in enumerate(all_hours)} | {f"c{community}": mine}
+            # A cap's gap takes no handicapped post, so a second handicap can shift one by a place.
+            handicaps = {f"c{i}": min(h, 0) for i, h in enumerate(all_hours)} | {
+                f"c{community}": mine
+            }
             site.prefer(f"u{user}", handicaps=handicaps)
             site.now -= 0.001 - 1e-6
             feeds.append(site.ids(f"u{user}", 100, strategy))

@@ -9,7 +9,7 @@ from tests.servers import STREAMREC, Process, eventually
 from tests.sources.test_import import POSTS, VOTES
 
 
-@pytest.fixture(params=["simulated", "deskdrop"])
+@pytest.fixture(params=["simulated", pytest.param("stacker-news", marks=pytest.mark.slow)])
 def folder(request, tmp_path):
     if request.param != "simulated":
         return request.getfixturevalue("real_data") / request.param

@@ -138,9 +138,9 @@ def test_erasure_takes_every_trace_in_steps_and_later_events_start_afresh(site):
 
 
 def test_memory_levels_off_once_the_history_window_is_full(redis_server):
-    """Half a year of traffic, mostly from users who come once."""
+    """A year of traffic, mostly from users who come once."""
     site, sizes = Site(redis_server.url, live_days=2, history_days=20, feed_size=5, clusters=5), []
-    for day in range(185):
+    for day in range(365):
         site.now += DAY
         posts = [
             Post(f"p{day}-{i}", f"w{day} w{i}", site.now, f"c{day}", author=f"a{day}")

@@ -166,6 +166,7 @@ def test_the_users_topic_of_the_first_release_expires_only_once_its_facts_are_co
     assert traces_of(stack.redis, GONE) == []
 
 
+@pytest.mark.slow
 def test_a_site_moves_to_a_cluster_and_to_fewer_shards_with_no_outage(kafka, prefix, tmp_path):
     """The steps of docs/cluster.md, under load. The third store shares the second's cluster."""
     single, cluster = RedisServer(tmp_path / "single"), Cluster(tmp_path, 4)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.faults import FAULTS, REDIS_OPTIONS, Trial
+from tests.faults import FAULTS, REDIS_OPTIONS, Trial, trainer_killed
 from tests.servers import RedisServer
 from tests.stack import Stack
 
@@ -19,6 +19,8 @@ def trial(kafka, tmp_path_factory):
         server.kill()
 
 
-@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize(
+    "fault", [pytest.param(f, marks=[pytest.mark.slow] * (f is trainer_killed)) for f in FAULTS]
+)
 def test_nothing_is_lost(trial, fault):
     assert trial.run(fault) == []

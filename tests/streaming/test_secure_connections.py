@@ -197,6 +197,7 @@ def test_counts_are_right_after_a_failover_that_loses_writes(
     assert not leaks("".join(worker.output() for worker in workers) + status.stdout)
 
 
+@pytest.mark.slow
 def test_a_worker_follows_a_slot_on_a_cluster_with_tls_and_host_names(
     own, tmp_path, sasl, prefix, command
 ):

@@ -48,7 +48,8 @@ def weigh(tables: Tables, post: Any, is_credited: bool) -> None:
     if is_credited and post.likes != earned + believed:
         credit(tables, post, 0, earned + believed - post.likes)
     post.likes, post.dislikes = earned + believed, earned_downs + downs
-    post.unproven_worth, post.signals_at = believed / max(unproven, 1.0), 0
+    post.unproven_worth = believed / max(unproven, 1.0)
+    post.signals_at = post.merit_at = 0
 
 
 def weigh_all(tables: Tables, credence: Credence) -> None:

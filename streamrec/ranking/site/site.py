@@ -87,7 +87,7 @@ class Site:
         self.centroids = Centroids.none()
         self.arrivals = self.voted_on = np.zeros(0, np.int32)
         """The rows of the posts that changed last, and of those whose votes did."""
-        self.post_changes = self.vote_changes = self.expired = 0
+        self.post_changes = self.vote_changes = self.expired = self.unclustered = 0
         self._rows, self._authors, self._tags = Numbering(), Numbering(), _Tags()
         self._gates = _Gates(self._tags)
         self._texts_after, self._embeds = -math.inf, embeds
@@ -156,9 +156,17 @@ class Site:
         self.expired += len(rows)
 
     def use_centroids(self, centroids: Centroids) -> None:
-        """Put every post in its nearest cluster of a new model."""
-        self.centroids = centroids
-        centroids.assign(self.tables.posts, np.arange(len(self), dtype=np.int32))
+        """Go by a new model. The posts keep their clusters until `recluster` reaches them."""
+        self.centroids, self.unclustered = centroids, len(self)
+
+    def recluster(self, most: int | None = None) -> None:
+        """Put some more posts in their nearest clusters, the newest first."""
+        end = self.unclustered
+        if end:
+            self.unclustered = max(end - (most or end), 0)
+            self.centroids.assign(
+                self.tables.posts, np.arange(self.unclustered, end, dtype=np.int32)
+            )
 
     def use_credence(self, credence: Credence) -> None:
         """Weigh every tally anew."""
@@ -168,6 +176,7 @@ class Site:
         """Take on the keyed hashes of all the accounts that are suspected of lifting each other."""
         authors = self._authors.add(np.frombuffer(hashes, "<i8"))
         self._make_room()
+        self.tables.posts["merit_at"] = 0
         self.tables.authors["is_suspect"] = False
         self.tables.authors["is_suspect"][authors] = True
 
@@ -281,7 +290,7 @@ def _set_contents(tables: Tables, rows: Array, contents: Array) -> None:
         for place in range(len(new.terms)):
             post.terms[place] = new.terms[place]
         post.name_terms[0], post.name_terms[1] = new.name_terms[0], new.name_terms[1]
-        post.signals_at = 0
+        post.signals_at = post.merit_at = 0
         credit(tables, post, 1, 1.0 * post.likes)
 
 

@@ -47,9 +47,10 @@ VOTE_BYTES = 88
 _WEIGHED = [("likes", "f4"), ("dislikes", "f4"), ("unproven_worth", "f4")]
 """What `credence.weigh` makes of a tally."""
 
-POST = np.dtype(
-    [*_CONTENT, *_WEIGHED, ("cluster", "i4"), ("signals_at", "f8"), *_TALLY], align=True
-)
+_DERIVED = [("cluster", "i4"), ("merit", "f4"), ("merit_at", "f8"), ("signals_at", "f8")]
+"""The times say when the blend last worked each out, and are 0 after a change."""
+
+POST = np.dtype([*_CONTENT, *_WEIGHED, *_DERIVED, *_TALLY], align=True)
 """What every feed reads comes first, so that it takes few lines of the processor's cache."""
 RECORD = np.dtype(
     [("ups", "f8"), ("posts", "i4"), ("gates", "i4"), ("is_suspect", "?")], align=True

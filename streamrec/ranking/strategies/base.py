@@ -1,7 +1,7 @@
 """The interface of a strategy, and plain hot."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -19,9 +19,16 @@ class Strategy(ABC):
     is_exact = False
     """Whether it promises the very order that scoring every post would give."""
 
-    def __init__(self, site: Site) -> None:
+    lists_topics = False
+    """Whether it takes candidates by domain, cluster and keyword."""
+
+    def __init__(self, site: Site, others: Iterable[Strategy] = ()) -> None:
+        """It shares the shortlist of any other that has the same `merit`."""
         self.site = site
-        self._shortlists = Shortlists(site, self.merit)
+        alike = [other._shortlists for other in others if type(other).merit is type(self).merit]
+        self._shortlists: Shortlists = (
+            alike[0] if alike else Shortlists(site, self.merit, has_topics=self.lists_topics)
+        )
 
     def shortlist(self, now: float) -> Shortlist:
         """The live posts by `merit`."""

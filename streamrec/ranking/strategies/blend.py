@@ -1,5 +1,7 @@
 """The default strategy: a candidate stage, then weights learned from the site's own votes."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from streamrec.ranking.causes import attribute, lifts_of, new_scratch
@@ -21,24 +23,33 @@ LOGITS_PER_POINT = 1.5
 """Puts log odds on the scale of hot scores, so that handicaps feel alike under every strategy."""
 
 _LEAST_DEPTH = 100
+_FEW_POSTS, _MERIT_LIFE = 500, 0.02  # of the time since a post's last vote
 _NO_TASTES = np.zeros(0, AUTHOR_TASTE)
 
 
 class Blend(Strategy):
     """Scores the best posts overall and of each thing that the user has shown interest in."""
 
-    def __init__(self, site: Site) -> None:
-        super().__init__(site)
-        self.weights = Weights.starting()
+    lists_topics = True
+
+    def __init__(self, site: Site, others: Iterable[Strategy] = ()) -> None:
+        super().__init__(site, others)
+        self.weights = self._weighed_by = Weights.starting()
         self._cache = np.zeros((0, POST_COLUMNS), np.float32)
         self._scratch = new_scratch()
         self._chances: Chances | None = None
 
     def merit(self, rows: Array, now: float) -> Array:
-        self.site.tables.posts["signals_at"][rows] = 0  # records change through other posts' votes
-        signals = self._post_signals(rows, now)
+        """Among many, a post that has not changed keeps its merit until it is somewhat older."""
+        posts, due = self.site.tables.posts, np.empty(len(rows), np.int32)
+        if self._weighed_by is not self.weights:
+            self._weighed_by, posts["merit_at"] = self.weights, 0
+        due = due[: _outdated(posts, rows, now, _MERIT_LIFE * (len(rows) > _FEW_POSTS), due)]
+        signals = self._post_signals(due, now)
         signals[:, POST_COLUMNS:] = self.weights.typical[POST_COLUMNS:]
-        return self._fair_logits(rows, signals, _NO_TASTES)
+        posts["merit"][due] = self._fair_logits(due, signals, _NO_TASTES)
+        merits: Array = posts["merit"][rows]
+        return merits
 
     def propose(self, request: Request, depth: int) -> None:
         shortlist, depth = self.shortlist(request.now), max(depth, _LEAST_DEPTH)
@@ -98,6 +109,18 @@ class Blend(Strategy):
         signals = np.empty((len(rows), len(SIGNALS)), np.float32)
         post_signals(self.site.tables, self._cache, rows, now, signals)
         return signals
+
+
+@kernel
+def _outdated(posts: Array, rows: Array, now: float, life: float, due: Array) -> int:
+    """Their signals go too, as track records change through other posts' votes."""
+    count = 0
+    for row in rows:
+        post = posts[row]
+        if abs(now - post.merit_at) >= life * (now - max(post.created, post.trend_at)):
+            post.merit_at, post.signals_at, due[count] = now, 0, row
+            count += 1
+    return count
 
 
 @kernel

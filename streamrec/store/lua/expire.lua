@@ -34,8 +34,8 @@ end
 
 -- A vote is kept as long as its post. One that waits for its post goes by its own time, as a post is
 -- older than its votes, or by its arrival if it has none.
-local function kept_from(user, id, entry)
-  if places[id] then return (struct.unpack('<d', places[id])) end
+local function kept_from(user, id, entry, place)
+  if place then return (struct.unpack('<d', place)) end
   local arrived, time = call('ZSCORE', P .. 'pending:' .. id, user), struct.unpack(ENTRY, entry)
   return not arrived and -math.huge or (time > 0 and time or arrived / 1e6)
 end
@@ -49,9 +49,9 @@ local function sweep(user, cursor)
   end
   local scan, ids, next_at = call('HSCAN', LEDGER .. user, cursor, 'COUNT', 300), {}, math.huge
   for i = 1, #scan[2], 2 do ids[#ids + 1] = scan[2][i]:sub(2) end
-  open_tallies(ids)
-  for i, id in ipairs(ids) do
-    local time = kept_from(user, id, scan[2][2 * i])
+  for i, place in ipairs(call_on(ids, 'HMGET', P .. 'places')) do
+    local id = ids[i]
+    local time = kept_from(user, id, scan[2][2 * i], place)
     if time > horizon then
       next_at = math.min(next_at, time)
     else
