@@ -9,9 +9,8 @@ import numpy as np
 
 from streamrec import Recommender
 from streamrec.cli.files import add_file_arguments, read_events
+from streamrec.evaluation.replay.protocol import WARM_UP_ACTIONS
 from streamrec.evaluation.replay.timeline import Timeline
-
-WARM_UP_ACTIONS = 30_000
 
 
 def read_timeline(folder):

@@ -16,9 +16,9 @@ from collections import defaultdict
 
 import numpy as np
 
-from benchmarks.data import WARM_UP_ACTIONS, gain, ndcg, read_timeline
+from benchmarks.data import gain, ndcg, read_timeline
 from streamrec import Recommender
-from streamrec.evaluation.replay.protocol import REQUESTS
+from streamrec.evaluation.replay.protocol import REQUESTS, WARM_UP_ACTIONS
 from streamrec.events.kinds import DAY_SECONDS
 from streamrec.pipeline.refresh import refresh
 from streamrec.settings import Settings

@@ -16,7 +16,7 @@ from streamrec.evaluation.replay.protocol import REQUESTS
 from streamrec.learning import descent, models, timeline
 from streamrec.learning.samples import draw_samples
 from streamrec.learning.standing import Standings
-from streamrec.pipeline import vetting
+from streamrec.pipeline.fitting import vetting
 from streamrec.ranking.signals import SIGNALS
 from streamrec.ranking.strategies import Blend
 from streamrec.ranking.weights import Weights

@@ -15,9 +15,9 @@ from streamrec.pipeline.jobs import Pipeline
 from streamrec.pipeline.receipts import count_outcomes
 from streamrec.settings import Settings, check_limit
 from streamrec.store import Store
-from streamrec.store.lookups import HotItem, read_hot
-from streamrec.store.people import export
-from streamrec.store.rejections import Rejected
+from streamrec.store.notices.rejections import Rejected
+from streamrec.store.site.lookups import HotItem, read_hot
+from streamrec.store.users.people import export
 
 
 class _Outcome(NamedTuple):

@@ -13,7 +13,7 @@ from prometheus_client import CollectorRegistry
 
 from streamrec import Post, Preferences, Recommender, Vote
 from streamrec.monitoring.health import Health
-from streamrec.pipeline.vetting import vetted_slice
+from streamrec.pipeline.fitting.vetting import vetted_slice
 from streamrec.streaming.inlet import Inlet
 from streamrec.web.app import create_app, listen
 from streamrec.web.backend import Backend

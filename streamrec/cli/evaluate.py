@@ -90,7 +90,7 @@ def _evaluate_once(options: Namespace, settings: Settings) -> None:
 
 def _publish(result: dict[str, Any], settings: Settings) -> None:
     from streamrec.store import Store
-    from streamrec.store.evaluations import add_evaluation
+    from streamrec.store.notices.evaluations import add_evaluation
     from streamrec.streaming.producer import Producer
 
     with Store(settings, reads_only=True) as store:  # the windows were for the replay alone

@@ -14,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace, settings: Settings) -> int:
     from streamrec.feed.options import read_user
     from streamrec.store import Store
-    from streamrec.store.people import export
+    from streamrec.store.users.people import export
 
     with Store(settings, reads_only=True) as store:
         print(json.dumps(export(store, read_user(options.user)), indent=2))

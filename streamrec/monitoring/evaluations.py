@@ -8,7 +8,7 @@ import msgspec
 
 from streamrec.events.kinds import DAY_SECONDS
 from streamrec.store.base import Store
-from streamrec.store.evaluations import read_evaluations
+from streamrec.store.notices.evaluations import read_evaluations
 
 MOST_SEARCHED = 1_000
 _RECENT = 5

@@ -4,8 +4,8 @@ import msgspec
 
 from streamrec.learning.versions import Refusal, Version
 from streamrec.store.base import Store
-from streamrec.store.models import read_catalogue
 from streamrec.store.serving import read_plan
+from streamrec.store.site.models import read_catalogue
 
 
 class Models(msgspec.Struct):

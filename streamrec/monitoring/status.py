@@ -15,14 +15,14 @@ from streamrec.monitoring.log import LogView, lag_of, read_views
 from streamrec.monitoring.models import Models, read_models
 from streamrec.monitoring.placement import Move, plan_moves, primary_of
 from streamrec.store.base import Store
-from streamrec.store.followers import Report, read_reports
-from streamrec.store.models import MODELS
-from streamrec.store.rejections import Cause, read_rejections
+from streamrec.store.notices.followers import Report, read_reports
+from streamrec.store.notices.rejections import Cause, read_rejections
 from streamrec.store.scripts import IGNORED_SECONDS
 from streamrec.store.server.connection import redis_errors
 from streamrec.store.serving import read_plan
 from streamrec.store.shards.shard import Shard, Standing
-from streamrec.store.standings import read_suspects
+from streamrec.store.site.models import MODELS
+from streamrec.store.users.standings import read_suspects
 
 _UPGRADING = "the store is being upgraded, and takes no events until a worker has finished"
 _NO_WORKER = "no worker is running"

@@ -24,11 +24,18 @@ from streamrec.ranking.site.tables import picked
 from streamrec.ranking.taste import HISTORY
 from streamrec.ranking.titles.clusters import Centroids
 from streamrec.store import Store
-from streamrec.store.changes import Changes, Position, State, fetch_posts, read_changes, read_newest
-from streamrec.store.histories import Context, scan_history
-from streamrec.store.models import MODELS, Arrays, read_model
 from streamrec.store.shards.shard import Shard, refuse_if_unavailable
-from streamrec.store.standings import MUTUAL, read_suspects
+from streamrec.store.site.changes import (
+    Changes,
+    Position,
+    State,
+    fetch_posts,
+    read_changes,
+    read_newest,
+)
+from streamrec.store.site.models import MODELS, Arrays, read_model
+from streamrec.store.users.histories import Context, scan_history
+from streamrec.store.users.standings import MUTUAL, read_suspects
 
 OLDER_POSTS = 100_000
 """How many posts a copy holds that are no longer live."""

@@ -16,7 +16,7 @@ from streamrec.events.validation import Ignored
 from streamrec.pipeline.expire import make_room, tidy
 from streamrec.store import Store
 from streamrec.store.effects import Call, Input, calls, share_out
-from streamrec.store.rejections import Rejected, tallies
+from streamrec.store.notices.rejections import Rejected, tallies
 from streamrec.store.shards.shard import Shard
 
 Offsets = Mapping[str, tuple[int, int]]

@@ -12,17 +12,17 @@ from streamrec.feed.ranker import FeedItem
 from streamrec.feed.serving import Feed
 from streamrec.learning.models import no_pause
 from streamrec.pipeline import lists
-from streamrec.pipeline.embed import Embedder
 from streamrec.pipeline.expire import expire
+from streamrec.pipeline.fitting.embed import Embedder
+from streamrec.pipeline.fitting.groups import GroupKeeper
+from streamrec.pipeline.fitting.pacing import Pacer
+from streamrec.pipeline.fitting.train import Trainer
 from streamrec.pipeline.follow import Mirror
-from streamrec.pipeline.groups import GroupKeeper
-from streamrec.pipeline.pacing import Pacer
 from streamrec.pipeline.refresh import refresh
 from streamrec.pipeline.share import Sharer
-from streamrec.pipeline.train import Trainer
 from streamrec.store import Store
-from streamrec.store.reads import ReadListener
 from streamrec.store.serving import spread_records
+from streamrec.store.users.reads import ReadListener
 
 _TRAINING_PATIENCE_SECONDS = 600
 _SUM_SECONDS, _LONGEST_SUM_SECONDS = 0.4, 30

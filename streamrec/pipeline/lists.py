@@ -18,7 +18,7 @@ from streamrec.ranking.request import Reader
 from streamrec.ranking.site.records import END, PreferencesRecord
 from streamrec.settings import MAX_FEED_DEPTH
 from streamrec.store import Store
-from streamrec.store.lookups import read_hot, read_records
+from streamrec.store.site.lookups import read_hot, read_records
 
 MOST_CANDIDATES = 1_000
 UNKNOWN = "unknown"

@@ -8,7 +8,7 @@ from streamrec.pipeline.jobs import Pipeline
 from streamrec.pipeline.lists import UNKNOWN
 from streamrec.settings import check_limit
 from streamrec.store import Store
-from streamrec.store.lookups import read_posts
+from streamrec.store.site.lookups import read_posts
 
 
 class PageItem(msgspec.Struct):

@@ -12,8 +12,9 @@ from streamrec.feed import eligibility
 from streamrec.feed.explore import top_words
 from streamrec.pipeline.follow import Mirror
 from streamrec.ranking.site.records import PostRecord
-from streamrec.store import Store, people
-from streamrec.store.lookups import read_posts
+from streamrec.store import Store
+from streamrec.store.site.lookups import read_posts
+from streamrec.store.users import people
 
 _LATEST_LIKES, _TASTES_EACH = 100, 6
 _HELD = ("votes", "interactions", "posts", "seen", "shown", "preferences", "suspension")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from streamrec.errors import StoreUnavailable
 from streamrec.events.kinds import Event, is_too_old
 from streamrec.store import Store
-from streamrec.store.people import count_erased
+from streamrec.store.users.people import count_erased
 
 
 class Counts(NamedTuple):

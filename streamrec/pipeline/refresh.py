@@ -13,9 +13,9 @@ from streamrec.feed.serving import serve
 from streamrec.pipeline.follow import Mirror
 from streamrec.ranking.request import Reader
 from streamrec.store import Store
-from streamrec.store.outbox import Lease, Leased, Refreshed
-from streamrec.store.people import is_erased
 from streamrec.store.shards.shard import Shard
+from streamrec.store.users.outbox import Lease, Leased, Refreshed
+from streamrec.store.users.people import is_erased
 
 Publish = Callable[[list[tuple[bytes, bytes | None]]], None]
 """Returns once these keys and values are safe. A value of None is a tombstone."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from streamrec.pipeline.follow import Copy, Mirror
 from streamrec.ranking.kernels import Array
-from streamrec.store.shared_lists import Listed, write_shared_lists
+from streamrec.store.site.shared_lists import Listed, write_shared_lists
 
 _SITE_POSTS, _RIVALS = 200, 100
 _MOST_POSTS, _LEAST_EACH, _MOST_EACH = 5_000, 3, 100  # in the communities' lists

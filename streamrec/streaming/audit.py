@@ -8,7 +8,8 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
 from streamrec.errors import LogError, StoreUnavailable
 from streamrec.events.facts import FACTS, READ_TOPICS
-from streamrec.store import Store, notes, progress
+from streamrec.store import Store, progress
+from streamrec.store.notices import notes
 from streamrec.store.shards.shard import Shard, Standing
 from streamrec.streaming.broker.topic_ids import read_topic_ids
 from streamrec.streaming.facts import COPIED_NOTE, Facts

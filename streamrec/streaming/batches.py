@@ -14,7 +14,7 @@ from streamrec.events.facts import FACTS, LASTING_KINDS, Erasure, Fact, Kept, de
 from streamrec.events.validation import Ignored, Rejection, RowReader, decode_message
 from streamrec.pipeline.ingest import Place, Refusals
 from streamrec.store.effects import Input
-from streamrec.store.rejections import Rejected
+from streamrec.store.notices.rejections import Rejected
 
 _MOST_KEPT_BYTES = 100_000
 _TOMBSTONE = (

@@ -20,8 +20,9 @@ from streamrec.events.facts import (
 )
 from streamrec.events.kinds import Preferences, UserErased
 from streamrec.events.serving import Serving
-from streamrec.store import Store, notes, progress, serving
+from streamrec.store import Store, progress, serving
 from streamrec.store.base import KeyedHash
+from streamrec.store.notices import notes
 from streamrec.streaming.batches import Message, decode, read_facts
 from streamrec.streaming.broker.scan import scan
 from streamrec.streaming.broker.topics import is_kept_for_good, let_expire

@@ -11,7 +11,7 @@ from streamrec.monitoring.health import Health
 from streamrec.pipeline.jobs import Pipeline
 from streamrec.pipeline.warm_up import warm_up
 from streamrec.store import Store
-from streamrec.store.reads import note_reads
+from streamrec.store.users.reads import note_reads
 from streamrec.streaming.inlet import Inlet
 from streamrec.streaming.watch import keep_watching
 

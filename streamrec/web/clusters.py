@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from streamrec.feed.explore import ClusterView, cluster_views, top_words
 from streamrec.feed.ranker import FeedItem
 from streamrec.pipeline.pages import describe
-from streamrec.store.lookups import read_posts
+from streamrec.store.site.lookups import read_posts
 from streamrec.web.backend import Backend
 from streamrec.web.schemas import Cluster, answers, reply
 

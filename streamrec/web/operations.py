@@ -13,7 +13,7 @@ from streamrec.evaluation.experiments.report import Report, Summary, report
 from streamrec.monitoring.evaluations import MOST_SEARCHED, is_stale, read_latest
 from streamrec.monitoring.status import Status, read_status
 from streamrec.pipeline.experiments import read_experiments
-from streamrec.store.evaluations import read_evaluations
+from streamrec.store.notices.evaluations import read_evaluations
 from streamrec.web.backend import Backend
 from streamrec.web.requests import Limit
 from streamrec.web.schemas import Overview, Problem, answers, reply

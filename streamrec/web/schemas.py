@@ -12,7 +12,7 @@ from streamrec.monitoring.status import Status
 from streamrec.pipeline.lists import MOST_CANDIDATES, Why
 from streamrec.pipeline.pages import FeedPage, Page, PageItem
 from streamrec.pipeline.profiles import Profile
-from streamrec.store.votes import Cast
+from streamrec.store.users.votes import Cast
 
 
 class Problem(msgspec.Struct):

@@ -9,9 +9,9 @@ from streamrec.errors import InvalidEvent
 from streamrec.events.validation import Ignored, decode_message
 from streamrec.pipeline.profiles import Profile, read_profile
 from streamrec.pipeline.receipts import count_outcomes
-from streamrec.store import people
-from streamrec.store.rejections import Rejected, note_rejections
-from streamrec.store.votes import Cast, read_votes
+from streamrec.store.notices.rejections import Rejected, note_rejections
+from streamrec.store.users import people
+from streamrec.store.users.votes import Cast, read_votes
 from streamrec.web.backend import Backend
 from streamrec.web.requests import Body, Id, Limit
 from streamrec.web.schemas import Events, Receipt, Refusal, UserPreferences, answers, content, reply

@@ -8,7 +8,7 @@ import pytest
 
 from streamrec import Interaction, Post, Suspension, UserErased, Vote
 from streamrec.monitoring.status import read_status
-from streamrec.pipeline import vetting
+from streamrec.pipeline.fitting import vetting
 from streamrec.ranking.hot import hot
 from tests.model import stored_state, tallies_that_differ, traces_of
 from tests.sites import DAY, HOUR, web_client

@@ -15,7 +15,7 @@ from streamrec.monitoring.metrics import new_registry
 from streamrec.monitoring.status import read_status
 from streamrec.ranking.taste import USUAL_WORTHS
 from streamrec.sources.simulated import SimulatedSite
-from streamrec.store.evaluations import add_evaluation
+from streamrec.store.notices.evaluations import add_evaluation
 from tests.sites import HOUR, Site
 
 USER = "ash_fox"

@@ -3,7 +3,7 @@
 import time
 
 from streamrec.monitoring.status import read_status
-from streamrec.store.evaluations import add_evaluation
+from streamrec.store.notices.evaluations import add_evaluation
 
 
 def test_the_papers_verdict_outlasts_any_number_of_replays(site):

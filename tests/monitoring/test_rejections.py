@@ -4,7 +4,7 @@ import pytest
 
 from streamrec import UserErased
 from streamrec.monitoring.status import read_status
-from streamrec.store.rejections import EXAMPLE_SECONDS, Cause
+from streamrec.store.notices.rejections import EXAMPLE_SECONDS, Cause
 
 
 def causes(site):

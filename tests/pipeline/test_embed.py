@@ -6,7 +6,7 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 from streamrec import InvalidArgument, Post, PostDeleted, Recommender
-from streamrec.pipeline.title_model import TitleModel
+from streamrec.pipeline.fitting.title_model import TitleModel
 from tests.sites import DAY, Site, web_client
 
 MODEL = "Xenova/all-MiniLM-L6-v2"

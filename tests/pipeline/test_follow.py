@@ -6,7 +6,7 @@ import pytest
 
 from streamrec import Post, PostDeleted, Recommender, StoreUnavailable, UserErased, Vote
 from streamrec.pipeline import follow
-from streamrec.store import histories
+from streamrec.store.users import histories
 from tests.servers import RedisServer
 from tests.sites import DAY, Site
 

@@ -11,14 +11,14 @@ import pytest
 from streamrec import Vote
 from streamrec.learning import models, timeline
 from streamrec.learning.samples import draw_samples
-from streamrec.pipeline import groups
+from streamrec.pipeline.fitting import groups
+from streamrec.pipeline.fitting.pacing import Pacer
 from streamrec.pipeline.ingest import Place, ingest_from_log
-from streamrec.pipeline.pacing import Pacer
 from streamrec.ranking.signals import SIGNALS
 from streamrec.ranking.taste import USUAL_WORTHS
 from streamrec.sources.simulated import SimulatedSite
-from streamrec.store.histories import read_recent
 from streamrec.store.progress import join_log
+from streamrec.store.users.histories import read_recent
 from tests.sites import DAY
 
 

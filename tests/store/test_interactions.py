@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from streamrec import Interaction, Post, Recommender, Suspension, UserErased, Vote
-from streamrec.store.standings import Verdict, write_verdicts
+from streamrec.store.users.standings import Verdict, write_verdicts
 from tests.clusters import Cluster
 from tests.model import HALF_LIVES, traces_of
 from tests.sites import DAY, Site

@@ -7,7 +7,7 @@ import pytest
 from streamrec import Post, Preferences, Seen, Suspension, TasteReset, UserErased, Vote
 from streamrec.monitoring.status import read_status
 from streamrec.pipeline import ingest
-from streamrec.store.histories import read_recent
+from streamrec.store.users.histories import read_recent
 from tests.model import expected_state, stored_state, tallies_that_differ, traces_of
 from tests.sites import DAY, web_client
 

@@ -13,8 +13,8 @@ from playwright.sync_api import expect
 
 from streamrec.settings import Settings
 from streamrec.store import Store
-from streamrec.store.evaluations import add_evaluation
-from streamrec.store.followers import Report, forget_report, write_report
+from streamrec.store.notices.evaluations import add_evaluation
+from streamrec.store.notices.followers import Report, forget_report, write_report
 from tests.servers import STREAMREC, Process, RedisServer, eventually, free_port
 from tests.stack import Stack
 from tests.web.test_page import PLACES, TOPICS, row

@@ -18,7 +18,7 @@ from streamrec.sources.reddit import api
 from streamrec.sources.reddit.api import Credentials, RedditClient, RedditRefused, RedditUnavailable
 from streamrec.sources.reddit.follow import Place, poll
 from streamrec.sources.reddit.hydrate import hydrate
-from streamrec.store import notes
+from streamrec.store.notices import notes
 from streamrec.streaming.inlet import Inlet, open_inlet
 
 _VARIABLES = [f"STREAMREC_REDDIT_{name}" for name in ("CLIENT_ID", "CLIENT_SECRET", "USERNAME")]

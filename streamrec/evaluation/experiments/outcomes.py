@@ -14,8 +14,8 @@ from streamrec.feed.arms import enrolment
 from streamrec.feed.receipts import Exposure
 from streamrec.ranking.kernels import Array
 from streamrec.ranking.site.records import CLICK, WROTE
-from streamrec.store.exposures import Participant
-from streamrec.store.histories import Entry
+from streamrec.store.users.exposures import Participant
+from streamrec.store.users.histories import Entry
 
 CREDIT_SECONDS = 3_600
 """An action is credited to the latest page that had its post, for so long."""

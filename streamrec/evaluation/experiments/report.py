@@ -14,8 +14,8 @@ from streamrec.events.serving import Arm, Experiment
 from streamrec.feed.arms import enrolment
 from streamrec.ranking.kernels import Array
 from streamrec.store import Store
-from streamrec.store.exposures import read_participants
 from streamrec.store.shards.shard import Shard
+from streamrec.store.users.exposures import read_participants
 
 _SIZES_ALPHA = 0.001
 _MODELS_LISTED = 10

@@ -17,7 +17,7 @@ from streamrec.store import Store
 
 REQUESTS = 3_000
 _BATCH = 500
-_WARM_UP_ACTIONS = 100_000  # the models forget what is older, so refits before that are skipped
+WARM_UP_ACTIONS = 30_000  # the models forget what is older, so refits before that are skipped
 _NEW_POST_SECONDS = 3_600
 
 
@@ -64,7 +64,7 @@ def predict(timeline: Timeline, asked: Collection[int], setup: Setup) -> Iterato
     """Every feed's top posts just before each of the asked actions."""
     product, baselines = _Product(setup), Baselines(timeline.posts, setup.windows.live_seconds)
     created = {post.post_id: post.created_at for post in timeline.posts}
-    learns_from = min(asked) - _WARM_UP_ACTIONS
+    learns_from = min(asked) - WARM_UP_ACTIONS
     with product.store:
         for place, posts, action in timeline.steps():
             user, now, learns = action.user_id, action.timestamp, place >= learns_from

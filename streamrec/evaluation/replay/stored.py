@@ -6,8 +6,8 @@ from typing import Any
 from streamrec.events.kinds import Event, Interaction, Vote
 from streamrec.ranking.site.records import END, INTERACTIONS, NOBODY, VOTED
 from streamrec.store import Store
-from streamrec.store.changes import read_newest
-from streamrec.store.histories import SLICE_ACTIONS, read_entries, read_recent
+from streamrec.store.site.changes import read_newest
+from streamrec.store.users.histories import SLICE_ACTIONS, read_entries, read_recent
 
 MOST_POSTS = 200_000
 _KINDS: dict[str, Any] = {letter: kind for kind, (letter, _) in INTERACTIONS.items()}

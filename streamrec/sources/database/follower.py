@@ -13,7 +13,7 @@ from streamrec.sources.database.connection import Changed, Connection, connect, 
 from streamrec.sources.database.memory import open_memory
 from streamrec.sources.database.outlet import Outlet
 from streamrec.sources.database.run import Job, Run
-from streamrec.store.followers import Report, forget_report
+from streamrec.store.notices.followers import Report, forget_report
 from streamrec.streaming.inlet import open_inlet
 
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 15

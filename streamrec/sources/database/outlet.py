@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from streamrec.errors import StoreUnavailable
 from streamrec.settings import Settings
-from streamrec.store.followers import Report, write_report
-from streamrec.store.people import read_erasures
+from streamrec.store.notices.followers import Report, write_report
 from streamrec.store.shards.shard import Shard
+from streamrec.store.users.people import read_erasures
 from streamrec.streaming.inlet import Inlet
 
 

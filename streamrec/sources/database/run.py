@@ -28,7 +28,7 @@ from streamrec.sources.database.memory import Erasure, Memory
 from streamrec.sources.database.outlet import Outlet
 from streamrec.sources.database.reading import Reader
 from streamrec.sources.database.stream import Stream
-from streamrec.store.followers import Report
+from streamrec.store.notices.followers import Report
 
 _LOOK_SECONDS = 1
 _SAVE_SECONDS = 5

@@ -6,7 +6,8 @@ from msgspec import structs
 
 from streamrec.events.kinds import Event, Post, PostDeleted, Preferences
 from streamrec.sources.importing.shift import latest_time
-from streamrec.store import Store, notes
+from streamrec.store import Store
+from streamrec.store.notices import notes
 
 _VERSIONS_NOTE = "import-export-versions"
 

@@ -14,7 +14,8 @@ from streamrec.events.kinds import NO_TIME, Event
 from streamrec.events.validation import MAX_SKEW_SECONDS
 from streamrec.sources.files.declared import TIME_FIELDS
 from streamrec.sources.files.reader import EventFile
-from streamrec.store import Store, notes
+from streamrec.store import Store
+from streamrec.store.notices import notes
 
 _NOTE = "import-shift-seconds"
 HEADROOM_SECONDS = 3_600

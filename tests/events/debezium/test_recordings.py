@@ -9,7 +9,7 @@ import pytest
 
 from streamrec.events.mapped_rows import row_reader
 from streamrec.events.validation import Ignored
-from streamrec.store.lookups import read_posts
+from streamrec.store.site.lookups import read_posts
 from streamrec.streaming.batches import LocalMessage, decode
 from tests.sites import Site
 from tests.sources.database.lemmy import SECRET

@@ -2,7 +2,7 @@ import pytest
 
 from streamrec import Recommender
 from streamrec.cli import main
-from streamrec.store.lookups import read_posts
+from streamrec.store.site.lookups import read_posts
 from tests.servers import STREAMREC, Process, eventually
 from tests.sources.database.lemmy import Lemmy, small_schema
 from tests.sources.database.postgres import READY, PostgresServer

@@ -10,7 +10,7 @@ import pytest
 
 from streamrec.cli import main
 from streamrec.sources.database import reading, run
-from streamrec.store.followers import read_reports
+from streamrec.store.notices.followers import read_reports
 from streamrec.streaming.inlet import Inlet
 from tests.servers import eventually, free_port
 from tests.sources.database.lemmy import SECRET, Lemmy, small_schema

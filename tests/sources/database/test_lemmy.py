@@ -6,7 +6,7 @@ import time
 
 from streamrec import Post, Recommender, UserErased
 from streamrec.sources.database import stream
-from streamrec.store.followers import read_reports
+from streamrec.store.notices.followers import read_reports
 from tests.sources.database.lemmy import SECRET, Lemmy, small_schema
 
 RARE_ID = 987_654_321

@@ -10,7 +10,7 @@ import pytest
 from streamrec import Recommender
 from streamrec.errors import LogError
 from streamrec.sources.database import reading, stream
-from streamrec.store.lookups import read_posts
+from streamrec.store.site.lookups import read_posts
 from streamrec.streaming.inlet import Inlet
 from tests.servers import eventually
 from tests.sources.database.lemmy import Crowd, Expected, Lemmy, real_schema, small_schema

@@ -8,9 +8,9 @@ from threadpoolctl import ThreadpoolController
 
 from streamrec.learning import models
 from streamrec.learning.models import Pause, no_pause
+from streamrec.pipeline.fitting.vetting import vetted_slice
 from streamrec.pipeline.follow import Copy, Mirror
-from streamrec.pipeline.vetting import vetted_slice
-from streamrec.store.models import MODELS, Arrays, spread_models, training
+from streamrec.store.site.models import MODELS, Arrays, spread_models, training
 
 _USERS_PER_SAMPLE = 2
 

@@ -10,9 +10,9 @@ import msgspec
 from streamrec.events.serving import Experiment
 from streamrec.feed.receipts import Exposure
 from streamrec.store.base import Store
-from streamrec.store.histories import Entry, read_entries, read_heeded
 from streamrec.store.serving import read_records
 from streamrec.store.shards.shard import Shard
+from streamrec.store.users.histories import Entry, read_entries, read_heeded
 
 _USERS_AT_ONCE = 200
 _exposure = msgspec.msgpack.Decoder(Exposure).decode

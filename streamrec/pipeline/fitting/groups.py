@@ -11,7 +11,7 @@ from streamrec.ranking.site.history import read_actions
 from streamrec.ranking.strategies import BY_NAME
 from streamrec.ranking.strategies.user_groups import UserGroups
 from streamrec.settings import STRATEGIES, check_choice
-from streamrec.store.histories import SLICE_ACTIONS, read_recent
+from streamrec.store.users.histories import SLICE_ACTIONS, read_recent
 
 _SLICE_USERS = 20_000
 _UPVOTES_PER_VOTE = 1_000  # an update's cost grows with the upvotes held, so its step does too

@@ -13,9 +13,9 @@ from streamrec.ranking.reasons import CODES
 from streamrec.ranking.site.impressions import unpack_page
 from streamrec.ranking.site.records import INTERACTIONS, VOTED, WROTE
 from streamrec.store.base import Store
-from streamrec.store.exposures import read_own_exposures
-from streamrec.store.histories import Entry, read_entries, read_history
 from streamrec.store.shards.shard import Shard, refuse_if_unavailable
+from streamrec.store.users.exposures import read_own_exposures
+from streamrec.store.users.histories import Entry, read_entries, read_history
 
 _USERS_PER_CALL = 2_000
 _KINDS = {letter: kind for kind, (letter, _) in INTERACTIONS.items()}

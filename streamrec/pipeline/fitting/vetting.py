@@ -17,8 +17,8 @@ from streamrec.ranking.site.history import read_actions
 from streamrec.ranking.site.impressions import read_impressions
 from streamrec.ranking.site.records import WROTE_VALUE
 from streamrec.ranking.site.tables import copied
-from streamrec.store.histories import SLICE_ACTIONS, Recent, read_recent
-from streamrec.store.standings import BLOC, MUTUAL, Verdict, read_suspects, write_verdicts
+from streamrec.store.users.histories import SLICE_ACTIONS, Recent, read_recent
+from streamrec.store.users.standings import BLOC, MUTUAL, Verdict, read_suspects, write_verdicts
 
 
 def vetted_slice(mirror: Mirror, most_users: int, now: float, pause: Pause) -> Slice | None:

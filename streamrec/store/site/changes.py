@@ -9,9 +9,9 @@ import msgspec
 from streamrec.feed.arms import Plan
 from streamrec.ranking.site.records import PostRecord, Posts, Tallies
 from streamrec.settings import Windows
-from streamrec.store.histories import Context
 from streamrec.store.serving import plan_of
 from streamrec.store.shards.shard import Shard
+from streamrec.store.users.histories import Context
 
 _records = msgspec.json.Decoder(list[PostRecord | None]).decode
 _PAGE = 400

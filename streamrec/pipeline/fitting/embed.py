@@ -5,10 +5,10 @@ from itertools import islice
 
 import numpy as np
 
+from streamrec.pipeline.fitting.title_model import TitleModel
 from streamrec.pipeline.follow import Mirror
-from streamrec.pipeline.title_model import TitleModel
-from streamrec.store.lookups import read_posts
-from streamrec.store.vectors import read_vectors, write_vectors
+from streamrec.store.site.lookups import read_posts
+from streamrec.store.site.vectors import read_vectors, write_vectors
 
 _POSTS_PER_STEP, _TITLES_PER_STEP = 1_000, 200
 

@@ -7,8 +7,8 @@ import msgspec
 from streamrec.feed.eligibility import unlisted
 from streamrec.ranking.site.records import PostRecord
 from streamrec.store.base import Store
-from streamrec.store.changes import needs_of
 from streamrec.store.shards.shard import Shard, refuse_if_unavailable
+from streamrec.store.site.changes import needs_of
 
 _post = msgspec.json.Decoder(PostRecord).decode
 

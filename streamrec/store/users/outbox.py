@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from streamrec.settings import Settings
-from streamrec.store.histories import Context
 from streamrec.store.shards.shard import Shard
+from streamrec.store.users.histories import Context
 
 _SPARE_BATCH = 40  # small, so that a vote never waits long behind feeds that have merely aged
 
