@@ -1,4 +1,4 @@
-"""Which arms serve a user, and how two of them share a page. lib/arms.lua does the same."""
+"""Which arms serve a user, and how two of them share a page. page/arms.lua does the same."""
 
 from collections.abc import Sequence
 from hashlib import sha1

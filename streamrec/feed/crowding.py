@@ -1,6 +1,6 @@
 """No community and no author fills a page while others have posts left.
 
-The read function's lib/crowds.lua does the same for hot sets.
+The read function's page/crowds.lua does the same for hot sets.
 """
 
 import math

@@ -6,7 +6,7 @@ community or author. A post with no needs is public. Ranking and the read functi
 tokens, whose first letter is their kind.
 
 Preferences that come with a read never pass through Python if it is the read function's, so
-lib/options.lua derives their tokens too. tests/feed/test_eligibility.py holds the two together.
+page/options.lua derives their tokens too. tests/feed/test_eligibility.py holds the two together.
 """
 
 import re

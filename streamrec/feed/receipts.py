@@ -1,7 +1,7 @@
 """A page's receipt: its model, and in an experiment which arm placed each post. It names no user.
 
 Between dots it has the model's version, the experiment's id, and the arm's number or else `i` with
-a team and a mark for each post that counts. lib/arms.lua writes the same.
+a team and a mark for each post that counts. page/arms.lua writes the same.
 """
 
 import re

@@ -1,6 +1,6 @@
 """Which place a post gets: bonuses and handicaps, one copy of a link, and then the caps.
 
-The read function's lib/fill.lua does the same for hot sets, from the favourites computed here.
+The read function's page/fill.lua does the same for hot sets, from the favourites computed here.
 """
 
 import math

@@ -1,7 +1,7 @@
 """Titles as a reader compares them: for muted words, and for telling copies of one text.
 
 Ranking's keywords are coarser. They may take "universe" for "university", and a mute must not.
-`store/lua/lib/wording.lua` repeats `muting`, from tables that are generated out of this module.
+`store/lua/page/wording.lua` repeats `muting`, from tables that are generated out of this module.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""The rules of `feed.wording` and the Unicode data behind them, as tables for `lib/wording.lua`."""
+"""The rules of `feed.wording` and their Unicode data, as tables for `page/wording.lua`."""
 
 import unicodedata
 from collections.abc import Mapping

@@ -211,3 +211,14 @@ def test_the_documented_acl_reads_feeds_and_no_votes(site):
 def test_the_function_explains_bad_arguments(site, arguments):
     with pytest.raises(redis.ResponseError, match="must be"):
         site.redis.fcall("streamrec_feed", 1, "streamrec:feed:u", *arguments)
+
+
+def test_a_stored_feed_is_read_past_its_first_items_whatever_their_ids_hold(site):
+    for i in range(60):
+        site.post(f'}},{{"post_id":"{i}]}}', f"Title {i}", i / 10)
+    site.vote("u", '},{"post_id":"0]}')
+    site.recommender.maintain()
+    stored = ids(json.loads(site.redis.get("streamrec:feed:u")))
+    assert ids(site.fcall("u", 3)) == stored[:3]
+    site.send(Seen("u", stored[:50], site.now))
+    assert ids(site.fcall("u", 3)) == stored[50:53]

@@ -10,7 +10,7 @@ from streamrec.store import scripts
 from tests.feed.test_variety import MUTES
 
 LIBRARY = """#!lua name=wording
---include lib/wording
+--include page/wording
 redis.register_function('muting', function(_, phrases)
   local texts = {}
   for i, phrase in ipairs(phrases) do texts[i] = muting(phrase) end

@@ -3,16 +3,20 @@
 import struct
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from streamrec import Post
 from streamrec.feed.describe import describe_post
-from streamrec.ranking.shortlist import Shortlists
+from streamrec.learning.models import latest_posts, next_centroids
+from streamrec.ranking.shortlist import Shortlist, Shortlists
 from streamrec.ranking.site.history import excerpt, post_id_at, read_actions
 from streamrec.ranking.site.numbering import Numbering, keys_of
 from streamrec.ranking.site.records import END, Posts
 from streamrec.ranking.site.site import Site
+from streamrec.ranking.strategies import Blend
+from streamrec.ranking.titles.clusters import Centroids
 from tests.sites import DAY
 
 NOW = 1_700_000_000.0
@@ -77,3 +81,44 @@ def test_a_shortlist_is_renewed_in_slices_and_misses_no_new_post():
         assert (np.diff(site.posts["created"][shortlist.rows]) <= 0).all()
     assert sum(weighed[1:]) > 3 * 50_000
     assert max(weighed[1:]) < 15_000
+
+
+def test_posts_that_change_between_a_shortlists_steps_are_filed_once():
+    site = Site(7 * DAY)
+    add(site, [Post(f"p{i}", "Rye", NOW - i, "old") for i in range(5_000)], NOW)
+    shortlist = Shortlist(site, NOW)
+    for step, _ in enumerate(shortlist.build(lambda rows, _: site.posts["created"][rows], 20)):
+        edits = [Post(f"p{i}", "Two words", NOW - i, f"new{step}-{i}") for i in range(0, 5_000, 4)]
+        add(site, edits, NOW)
+    communities = shortlist.crowds[:, 0]
+    for community in np.unique(communities[communities > 0]).tolist():
+        assert np.array_equal(shortlist.of_key(community), shortlist.rows[communities == community])
+    assert len(shortlist.of_key(int(site.tags_of(["cold"])[0]))) > 3_750
+
+
+def test_a_merit_is_kept_only_while_its_post_and_the_weights_stay_and_little_time_passes():
+    site = Site(7 * DAY)
+    add(site, [Post(f"p{i}", "Rye", NOW - DAY) for i in range(600)], NOW)
+    blend, rows = Blend(site), site.live_rows(NOW)
+    first = blend.merit(rows, NOW)
+    add(site, [Post("p0", "Rye", NOW - 2 * DAY)], NOW)
+    soon = blend.merit(rows, NOW + 60)
+    assert np.flatnonzero(soon != first).tolist() == [0]
+    assert ((later := blend.merit(rows, NOW + 7_200)) < soon).all()
+    blend.weights = blend.weights._replace(linear=2 * blend.weights.linear)
+    assert blend.merit(rows, NOW + 7_200) == pytest.approx(2 * later, rel=1e-3)
+
+
+def test_reclustering_in_steps_ends_as_at_once():
+    site = Site(7 * DAY)
+    add(site, [Post(f"p{i}", f"w{i % 5} x{i % 5}", NOW) for i in range(50)], NOW)
+    site.use_centroids(next_centroids(Centroids.none(), latest_posts(site), 50, 5, 0))
+    site.recluster(20)
+    assert (site.posts["cluster"] > 0).tolist() == [False] * 31 + [True] * 20
+    while site.unclustered:
+        site.recluster(20)
+    stepped = site.posts["cluster"].copy()
+    site.use_centroids(site.centroids)
+    site.recluster()
+    assert stepped[1:].all()
+    assert np.array_equal(site.posts["cluster"], stepped)

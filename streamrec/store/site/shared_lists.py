@@ -1,4 +1,4 @@
-"""The lists that lib/shared.lua reads. Every shard has them, in a hash that frontends may read."""
+"""The lists that page/shared.lua reads. Every shard has them, in a hash that frontends may read."""
 
 import secrets
 import struct

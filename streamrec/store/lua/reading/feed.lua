@@ -2,7 +2,7 @@
 -- FCALL streamrec_feed 1 <prefix>:feed:<user> <limit> [cursor [now [options]]]
 -- It filters and merges; scoring stays in Python. It writes nothing, so it answers on a full or
 -- read-only Redis. SHARED holds the words and numbers that it has in common with the Python core.
---include lib/choose lib/cursor lib/options lib/placement lib/arms
+--include page/choose page/cursor page/options page/placement page/arms
 local ACTIVITY_STEP_SECONDS = 600
 
 local function optional(text)

@@ -1,6 +1,6 @@
 -- The blend's lists for readers with no fresh feed, as sources whose posts come before any hot set's.
 -- They belong to no user, and are in `seen:` because frontends may read that pattern.
---include lib/heap
+--include page/heap
 local TRUSTED_SECONDS = 600 -- past this age, today's hot posts beat a stored ranking
 local BEST_POINTS, LEAST_POINTS = 20, 7 -- above the hot score of a new post: the latter beats any votes
 local BESIDE_TASTE = 2 / 3 -- how much a list counts for a reader whose communities are known

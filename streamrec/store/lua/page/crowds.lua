@@ -2,7 +2,7 @@
 --
 -- A lane is a heap of entries that wait for room in one community, for one author, or both. The
 -- first lane has those that wait for nothing.
---include lib/heap
+--include page/heap
 local function community_is_full(request, community)
   local taken, places = (request.counts[community] or 0) + 1, #request.items + 1
   if taken <= SHARED.free_places + SHARED.least_rate * places or community == '' or community == request.community then return false end

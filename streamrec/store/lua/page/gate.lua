@@ -1,5 +1,5 @@
 -- Which posts a page may have: those in its scope that the user may see and does not know yet.
---include lib/eligibility
+--include page/eligibility
 local LINK_LENGTH = SHARED.link_length
 local MOST_COPIES, FLOOD = '50', 40 -- Redis is slow to print a number that is an argument
 
@@ -17,7 +17,7 @@ local function read_post(request, id)
 end
 
 -- Count a post of an author or a link that had no place. Once the page has `enough` and more, that
--- is a flood, which lib/sources.lua passes over, and this returns true.
+-- is a flood, which page/sources.lua passes over, and this returns true.
 local function note_crowding(request, name, enough)
   request.turned_away[name] = (request.turned_away[name] or 0) + 1
   if request.turned_away[name] ~= enough + FLOOD then return false end
@@ -85,7 +85,7 @@ local function gate(request)
     elseif may_see(post) and not is_muted(post) then
       return post, copies
     elseif not is_open(post[COMMUNITY]) then
-      -- Enough of these, and lib/sources.lua passes over the community.
+      -- Enough of these, and page/sources.lua passes over the community.
       local community = post[COMMUNITY]
       request.turned_away['c' .. community] = (request.turned_away['c' .. community] or 0) + 1
       if request.turned_away['c' .. community] == FLOOD then request.apart[#request.apart + 1] = community end

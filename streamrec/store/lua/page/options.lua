@@ -1,6 +1,6 @@
 -- A read's options, checked against feed/options.py's schema, and the tokens of preferences among
 -- them, as feed/eligibility.py derives them from stored ones.
---include lib/wording
+--include page/wording
 local MOST_OPTION_BYTES = 1000000
 
 local function refuse(path, problem)

@@ -4,7 +4,7 @@
 -- Looking for other posts must not mean decoding all of a crowd's. So the site's source passes over
 -- the communities in `request.apart`, which are closed or have sources of their own, and a source passes over posts
 -- whose record has one of `request.floods`: an author or a link of which the page has enough.
---include lib/shared lib/eligibility
+--include page/shared page/eligibility
 local BATCH, SKIMMING_BATCH = 8, 32
 local MOST_SKIMMED = 2000 -- after so many posts, the end of an author's flood is guessed by halving
 local MOST_LANGUAGES, MOST_SOURCES = 12, 6000

@@ -1,5 +1,5 @@
 -- A page's posts: those of the stored feed that it may have, and then the fill.
---include lib/fill
+--include page/fill
 
 -- `is_own` says that the post is where the request's arm has ranked it.
 local function add(request, id, post, reason, because, is_own)

@@ -1,7 +1,7 @@
 -- The read function's own ranking: the shared lists and the hot sets under a user's bonuses and
 -- handicaps, one copy of each link, and no community or author crowding out the others. It is feed/variety.py for lists that
 -- are read lazily, and tests/feed/test_agreement.py holds the two to one order.
---include lib/gate lib/crowds lib/sources lib/reasons
+--include page/gate page/crowds page/sources page/reasons
 local MAX_EXAMINED = 3000 -- posts; long titles and many muted words count for more
 local MAX_SEARCHED = 1000 -- of them, in looking for posts that break no cap
 

@@ -1,5 +1,5 @@
 -- A stored reason may have stopped being true. This checks all that a frontend's rights can see.
---include lib/gate
+--include page/gate
 local REASON = SHARED.numbers
 
 -- The upvoted post behind a reason, unless the vote is undone or the user may no longer see the post.
