@@ -18,6 +18,7 @@ from streamrec.learning.samples import draw_samples
 from streamrec.learning.standing import Standings
 from streamrec.pipeline.fitting import vetting
 from streamrec.ranking.signals import SIGNALS
+from streamrec.ranking.signals.track_record import POPULAR_WORDS
 from streamrec.ranking.strategies import Blend
 from streamrec.ranking.weights import Weights
 
@@ -37,6 +38,7 @@ def gains(events, part=""):
     """A signal that is 0 in every sample, and whose weights start at 0, never counts."""
     is_added = part == "embeddings"
     kept = np.array([is_added or part not in (s.group, s.name) for s in SIGNALS], np.float32)
+    kept[POPULAR_WORDS] = 1  # it sets the penalty on stuffing, which benchmarks.gaming measures
     start = Weights.starting()
     start = start._replace(linear=start.linear * kept, inner=start.inner * kept[:, None])
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamrec.feed.ranker import Ranker
-from streamrec.feed.wording import muting
+from streamrec.feed.wording import muting, plain_text
 from streamrec.ranking.kernels import Array, inner_kernel, kernel, wide
 from streamrec.ranking.site.tables import FIRST_CLUSTER, Tables, rarity
 from streamrec.ranking.titles.keywords import spelled_keywords
@@ -55,13 +55,14 @@ def similar_posts(ranker: Ranker, post_id: str, limit: int, now: float) -> dict[
 def cluster_views(ranker: Ranker, word: str, now: float) -> list[ClusterView]:
     """The clusters with public live posts that match, those with most first.
 
-    A title matches if it has the word in any inflection, or one that begins with it.
+    A title matches if it has the word in any inflection, or a stem that begins with it.
     """
     site, listed = ranker.site, ranker.blend.shortlist(now).rows
     public = ranker.public(np.arange(len(site), dtype=np.int32), now)  # quicker in this order
     numbers = np.full(len(site), -1, np.int16)
     numbers[public] = site.tables.posts["cluster"][public].clip(FIRST_CLUSTER - 1) - FIRST_CLUSTER
-    numbers, starts = numbers[listed], [part.rstrip() for part in muting(word)]
+    numbers = numbers[listed]
+    starts = {f" {plain_text(word)}", *(part.rstrip() for part in muting(word))}
     ends = np.bincount(numbers + 1, minlength=1).cumsum()
     views = []
     for number, rows in enumerate(np.split(listed[np.argsort(numbers, kind="stable")], ends)[1:]):

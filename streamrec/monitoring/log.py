@@ -17,6 +17,7 @@ class LogView(msgspec.Struct):
     ends: dict[str, int] | None = None
     """By `topic:partition`."""
     problem: str | None = None
+    ends_at: float = 0.0
 
 
 def share_view(store: Store, name: str, view: LogView) -> None:
@@ -35,7 +36,7 @@ def lag_of(views: list[LogView], shards: Collection[Standing]) -> int | None:
     """The messages that some shard has yet to apply, if anyone has seen Kafka."""
     if all(view.ends is None for view in views):
         return None
-    # The furthest end counts, as any view may be of a process that has since stopped or lost Kafka.
-    ends = dict(sorted(pair for view in views for pair in (view.ends or {}).items()))
+    freshest_last = sorted(views, key=lambda view: view.ends_at)
+    ends = {name: end for view in freshest_last for name, end in (view.ends or {}).items()}
     applied = {name: min(shard.offsets.get(name, 0) for shard in shards) for name in ends}
     return sum(max(end - applied[name], 0) for name, end in ends.items())

@@ -41,11 +41,13 @@ class Shortlists:
         if not self._next or self._next.age(now) >= _RENEW_FROM:
             self._next = Shortlist(self._site, now)
             self._steps, self._done = self._next.build(self._merit, self._keys), 0.0
+        coming, self._next = self._next, None  # one whose step fails is begun afresh
         while self._done < min(owed, 1):
             self._done = next(self._steps)
         if present and owed < 1:
+            self._next = coming
             return present
-        self._present, self._next, self._steps = self._next, None, iter(())
+        self._present, self._steps = coming, iter(())
         return self._present
 
 

@@ -33,6 +33,7 @@ class _Watch:
         self._settings, self._options = settings, client_options(settings)
         self._client: AIOKafkaClient | None = None
         self._ends: dict[str, int] | None = None
+        self._ends_at = 0.0
 
     async def look(self) -> LogView:
         """Only a new connection's failure counts, as brokers come and go."""
@@ -41,13 +42,14 @@ class _Watch:
             try:
                 async with asyncio.timeout(_CONNECT_SECONDS if is_new else _ANSWER_SECONDS):
                     self._ends = await self._read_ends()
-                return LogView(time.time(), self._ends)
+                self._ends_at = time.time()
+                return LogView(self._ends_at, self._ends, None, self._ends_at)
             except Exception as error:  # watching must never stop the process that it serves
                 await self.close()
                 if is_new:
                     why = "timed out" if isinstance(error, TimeoutError) else type(error).__name__
                     problem = f"Kafka at {self._settings.kafka} is not answering ({why})"
-                    return LogView(time.time(), self._ends, problem)
+                    return LogView(time.time(), self._ends, problem, self._ends_at)
 
     async def close(self) -> None:
         client, self._client = self._client, None

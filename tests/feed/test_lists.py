@@ -195,3 +195,18 @@ def test_a_busy_communitys_adult_posts_are_not_taken_for_the_rest_of_the_site(si
     crowd(site, 10, "rest", hours_old=3)
     assert len(ids(fcall(site, "", preferences={"muted_communities": ["busy"]}))) == 10
     assert sum(post_id.startswith("rest") for post_id in ids(fcall(site, "", 20))) == 10
+
+
+def test_clusters_are_found_by_an_inflection_or_a_start_and_hold_only_public_posts(site):
+    for i in range(14):
+        site.post(
+            f"p{i}",
+            ["Babysitter wanted", "Sleepy babies"][i % 2],
+            subscribers_only=i < 2,
+            community="c",
+        )
+    site.recommender.maintain()
+    with web_client(site.recommender) as client:
+        for word, count in {"": 12, "baby": 12, "babysit": 6, "sitter": 0}.items():
+            found = client.get("/clusters", params={"word": word}).json()
+            assert sum(cluster["matches"] for cluster in found) == count

@@ -11,7 +11,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from streamrec.settings import Settings
+from streamrec.settings import STRATEGIES, Settings
 from streamrec.store import Store
 from streamrec.store.notices.evaluations import add_evaluation
 from streamrec.store.notices.followers import Report, forget_report, write_report
@@ -279,6 +279,9 @@ def test_evaluations_followers_and_clusters_are_told_in_full(visit, served):
         expect(page.locator("#paper-age")).not_to_contain_text("stale")
         expect(page.locator("#approaches")).to_contain_text("2.50 ±0.25")
         expect(page.locator("#followers")).to_contain_text("42 s, 9K bytes")
+        expect(page.locator("#shards")).to_contain_text("one Redis")
+        expect(page.locator("#workers")).to_contain_text("working")
+        expect(page.locator("#strategies dt")).to_have_count(len(STRATEGIES))
         expect(page.locator("#health")).to_have_text("Unhealthy: followers")
         assert "follower lemmy: refused" in served.api.get("/health").text
         assert httpx.get(f"{served.url}/health", trust_env=False).json() == {
@@ -290,6 +293,7 @@ def test_evaluations_followers_and_clusters_are_told_in_full(visit, served):
 
     clusters = eventually(lambda: served.get("/clusters"))
     assert not any("apricots" in cluster["words"] for cluster in clusters)
+    assert [cluster["matches"] for cluster in served.get("/clusters?word=Zest")] == [1]
     page.locator("#cluster-filter").fill("Apricot")
     expect(page.locator("#clusters .title")).to_have_text(
         ["Sourdough starter 2 in Hanoi with zesty yellow xeric apricots"]

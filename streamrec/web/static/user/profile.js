@@ -33,7 +33,7 @@ function deedRow(first) {
   const title = first.title === null ? null : titleButton(first);
   const name = title?.node ?? html("span", { class: "title" }, `${first.post_id} (not available)`);
   const [when, undo] = [html("span"), acts(html("button", { class: "quiet" }, "Undo"))];
-  const meta = html("p", { class: "meta" }, html("b", { class: first.kind }, KINDS[first.kind]), when);
+  const meta = html("p", { class: "meta" }, html("b", { class: `did-${first.kind}` }, KINDS[first.kind]), when);
   undo.hidden = first.kind === "post";
 
   function update(deed) {
