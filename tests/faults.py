@@ -19,7 +19,7 @@ from zlib import crc32
 
 import msgspec
 import redis
-from confluent_kafka.admin import NewPartitions
+from confluent_kafka.admin import AdminClient, NewPartitions
 
 from tests.clusters import ask
 from tests.model import Difference, Model, every_kind, find_differences, of_format_1
@@ -347,6 +347,7 @@ def redis_read_only(trial):
 def kafka_restarts(trial):
     trial.stack.kafka.stop()
     trial.stack.kafka.start()
+    trial.stack.admin = AdminClient(trial.stack.client_config)  # the old one may time out
 
 
 def topic_gains_partitions(trial):
