@@ -141,7 +141,7 @@ def _jobs(
 
 def _apply(
     shard: Shard,
-    parts: Iterator[tuple[Call, bytes]],
+    parts: Iterator[tuple[Call, list[bytes]]],
     terms: Call,
     now: float,
     await_turn: Callable[[], object],
@@ -150,13 +150,13 @@ def _apply(
 ) -> None:
     """Each call checks the offsets, and only the last advances them. Repeating changes nothing."""
 
-    def send(part: Call, votes: bytes, number: int, *, is_last: bool) -> bool:
+    def send(part: Call, votes: list[bytes], number: int, *, is_last: bool) -> bool:
         call = msgspec.structs.replace(
             terms, effects=part.effects, votes=part.votes, number=number, is_last=is_last
         )
         if not is_last:
             call.rejected = []
-        return _is_untidy(shard.run("apply", now, call, votes))
+        return _is_untidy(shard.run("apply", now, call, *votes))
 
     # Two calls at a time, so that Redis finds the next one waiting.
     with ThreadPoolExecutor(2) as threads:

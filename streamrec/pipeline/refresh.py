@@ -20,6 +20,10 @@ from streamrec.store.users.people import is_erased
 Publish = Callable[[list[tuple[bytes, bytes | None]]], None]
 """Returns once these keys and values are safe. A value of None is a tombstone."""
 
+FEEDS_PER_LEASE = 50
+_FEEDS_PER_LATE_LEASE = 200  # cheaper for each feed, which matters more once they are late
+_LATE_SECONDS = 0.5
+
 _encode = msgspec.json.Encoder().encode
 
 
@@ -50,6 +54,16 @@ class _PublishedFeed(msgspec.Struct, gc=False):
     arm: str | None
     model: int
     receipt: str
+
+
+def lease_size(delay_seconds: float, feeds_per_second: float, lease_seconds: float) -> int:
+    """How many users to lease next. If leases lapsed, workers would redo each other's for ever.
+
+    >>> lease_size(0.1, 1_000, 30), lease_size(5, 1_000, 30), lease_size(5, 40, 2)
+    (50, 200, 20)
+    """
+    usual = _FEEDS_PER_LATE_LEASE if delay_seconds > _LATE_SECONDS else FEEDS_PER_LEASE
+    return min(usual, max(int(feeds_per_second * lease_seconds / 4), 5))
 
 
 def refresh(

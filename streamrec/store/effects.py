@@ -70,7 +70,7 @@ class Call(msgspec.Struct):
     """The input of apply.lua."""
 
     effects: list[list[Any]] = []
-    votes: Votes | None = None
+    votes: list[Votes] = []
     batch: str = ""
     number: int = 0
     is_last: bool = False
@@ -238,26 +238,28 @@ def _by_shard(votes: list[Vote], shards: int) -> dict[int, list[Vote]]:
 
 def calls(
     share: Share, hashed: KeyedHash, live_seconds: float, marked_at: float | None
-) -> Iterator[tuple[Call, bytes]]:
-    """At least one call, each too short to hold Redis up, with its packed votes.
+) -> Iterator[tuple[Call, list[bytes]]]:
+    """At least one call, each too short to hold Redis up, with each kind's packed actions.
 
     With no time to mark them at, the voters enter `active` and `oldest` only with their next feed.
     """
-    call, cost = Call(), 0
+    call, packed, cost = Call(), list[bytes](), 0
     for arguments, own_cost in share.effects:
         if cost >= _CALL_BUDGET:
-            yield call, b""
+            yield call, []
             call, cost = Call(), 0
         call.effects.append(arguments)
         cost += own_cost
-    room = max(_CALL_BUDGET - cost, 1)
     for letter, votes in share.actions.items():
-        for part, packed in _vote_calls(letter, votes, hashed, live_seconds, room, marked_at):
-            call.votes = part
-            yield call, packed
-            call = Call()
-    if not share.actions:
-        yield call, b""
+        room = _CALL_BUDGET - cost if cost < _CALL_BUDGET else _CALL_BUDGET
+        for part, entries in _vote_calls(letter, votes, hashed, live_seconds, room, marked_at):
+            if cost >= _CALL_BUDGET:
+                yield call, packed
+                call, packed, cost = Call(), [], 0
+            call.votes.append(part)
+            packed.append(entries)
+            cost += len(part.users)
+    yield call, packed
 
 
 def _vote_calls(

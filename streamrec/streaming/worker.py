@@ -21,7 +21,7 @@ from streamrec.monitoring.health import STALL_SECONDS, Health
 from streamrec.monitoring.status import beat, sign_off
 from streamrec.pipeline.ingest import Refusals, ingest, ingest_from_log
 from streamrec.pipeline.jobs import Pipeline
-from streamrec.pipeline.refresh import refresh
+from streamrec.pipeline.refresh import FEEDS_PER_LEASE, lease_size, refresh
 from streamrec.pipeline.warm_up import warm_up
 from streamrec.streaming.app import App
 from streamrec.streaming.batches import Batch, dead_letter, decode, sourced
@@ -32,9 +32,6 @@ from streamrec.streaming.watch import keep_watching
 
 _REFRESHING, _REFRESH_PATIENCE_SECONDS = "refreshing feeds", 120
 _REFRESHERS = 3  # one ranks while the others wait for Redis and Kafka
-_FEEDS_PER_LEASE = 50
-_FEEDS_PER_LATE_LEASE = 200  # cheaper for each feed, which matters more once they are late
-_LATE_SECONDS = 0.5
 _IDLE_SECONDS = 0.05
 _CATCHING_UP = "catching up"
 _HOUSEKEEPING_SECONDS = 5
@@ -57,7 +54,7 @@ class Worker:
         self._read_row = row_reader(mapping) if mapping else None
         self._threads = ThreadPoolExecutor(24, "streamrec")
         self._last_commits: dict[str, Event] = {}
-        self._lease_size, self._nudges, self._refreshers = _FEEDS_PER_LEASE, 0, 0
+        self._lease_size, self._nudges, self._refreshers = FEEDS_PER_LEASE, 0, 0
 
     @asynccontextmanager
     async def running(self, *, accept_gaps: bool = False) -> AsyncIterator[None]:
@@ -189,9 +186,11 @@ class Worker:
         )
         delays = [max(time.time() - user.marked_at, 0) for user in users if user.marked_at]
         self.health.observe_delays(delays)
-        is_late = max(delays, default=0) > _LATE_SECONDS
-        self._lease_size = _FEEDS_PER_LATE_LEASE if is_late else _FEEDS_PER_LEASE
-        seconds = time.monotonic() - started
+        seconds, lease_seconds = time.monotonic() - started, self._store.settings.lease_seconds
+        if users:
+            self._lease_size = lease_size(
+                max(delays, default=0), len(users) / seconds, lease_seconds
+            )
         if users and self._source:
             self._source.lane.lease_seconds = seconds
         pause_seconds = min(10 * _REFRESHERS * seconds, 5)  # a backlog outdates feeds

@@ -67,7 +67,7 @@ def test_offsets_stay_unless_every_call_of_a_large_batch_holds(site, monkeypatch
     votes = [Vote(f"u{i}", f"p{i // 1_000}", 1, site.now) for i in range(10_000)]
 
     def failing_once(script, now, call, *blobs):
-        if script != "apply" or call.votes.posts[0] != f"p{failing}":
+        if script != "apply" or call.votes[0].posts[0] != f"p{failing}":
             return run(script, now, call, *blobs)
         if is_lost:  # as by a primary that fails before its replica has the call
             return b"applied"
@@ -153,3 +153,13 @@ def test_repeating_a_batch_changes_nothing(site):
     before = dump(site.redis)
     site.send(*events)
     assert {**dump(site.redis), b"streamrec:clocks": 0} == {**before, b"streamrec:clocks": 0}
+
+
+@pytest.mark.parametrize(("each", "sizes"), [(3, [12]), (600, [1_000, 1_000, 400])])
+def test_actions_of_several_kinds_share_calls(each, sizes):
+    kinds = ("click", "save", "less")
+    events = [Interaction(f"u{i}", "p", kind, 1) for kind in kinds for i in range(each)]
+    events += [Vote(f"u{i}", "p", 1, 1) for i in range(each)]
+    (share,) = effects.share_out(events, hashed := lambda _: bytes(8), 1)
+    made = [call for call, _ in effects.calls(share, hashed, DAY, None)]
+    assert [sum(len(part.users) for part in call.votes) for call in made] == sizes

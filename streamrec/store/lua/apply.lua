@@ -1,6 +1,6 @@
 #!lua
 -- Apply one call of a batch atomically: its events, the due marks and, with the last call, the Kafka
--- offsets reached. ARGV[4] belongs to the votes. Returns 'applied', 'untidy' if steps of erase.lua or
+-- offsets reached. ARGV[4] onwards belong to the votes. Returns 'applied', 'untidy' if steps of erase.lua or
 -- tidy.lua are left, or why nothing was written.
 --include lib/kinds
 local BATCH_SECONDS = 600
@@ -29,7 +29,7 @@ elseif input.number > 0 then
 end
 
 for _, effect in ipairs(input.effects) do APPLY[effect[1]](unpack(effect, 2)) end
-if input.votes then APPLY.vote(input.votes, ARGV[4]) end
+for i, votes in ipairs(input.votes) do APPLY.vote(votes, ARGV[3 + i]) end
 
 if input.keeps_feeds then
   local marks, marked_at, n = {}, tostring(input.sent_at), 0
