@@ -143,6 +143,14 @@ def parse_event(
     return event
 
 
+def parse_row(fields: Any, now: float) -> Event:
+    """Validate an event that was made from rows, and so has met no limit on its message's size."""
+    event = parse_event(fields, None, now)
+    if len(msgspec.json.encode(event)) > MAX_MESSAGE_BYTES:
+        raise InvalidEvent(f"as a message it is over the limit of {MAX_MESSAGE_BYTES:,} bytes")
+    return event
+
+
 def decode_message(
     message: bytes | None,
     topic: str | None,

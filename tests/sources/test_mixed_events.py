@@ -127,3 +127,11 @@ def test_bad_preferences_cost_no_other_users(read):
     assert messages[0].startswith("f:503: handicaps: 'six' is not pairs")
     assert messages[1].startswith("f:2: with the user's other rows, muted_words")
     assert "ignored 'muted_wrods'" in messages[2]
+
+
+def test_rows_that_join_past_a_messages_limit_are_rejected_and_cost_no_one_else(read):
+    rows = "".join(f"ann,{i:x>244}.example\n" for i in range(4_000))
+    content = f"user_id,domain\n{rows}bo,a.example\n"
+    events, errors = read(content, "--column=muted_domains=domain", topic="preferences")
+    assert [event.user_id for event in events] == ["bo"]
+    assert "over the limit of 1,000,000 bytes" in errors[0]

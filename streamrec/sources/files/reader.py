@@ -13,7 +13,7 @@ import msgspec
 
 from streamrec.errors import InvalidEvent, SourceError
 from streamrec.events.kinds import KINDS_BY_TYPE, NO_TIME, Event, Preferences, Vote
-from streamrec.events.validation import parse_event
+from streamrec.events.validation import parse_row
 from streamrec.sources.files.cells import NULLS, Fields, Reading
 from streamrec.sources.files.columns import Layout
 from streamrec.sources.files.declared import PREFERENCE_LISTS, event_fields, preference_fields
@@ -133,7 +133,7 @@ class EventFile:
         for line, fields in join_preferences(rows, self.file.name):
             self.line = line
             try:
-                yield parse_event(fields, None, time.time())
+                yield parse_row(fields, time.time())
                 untimed += fields["timestamp"] == NO_TIME
             except InvalidEvent as error:
                 self.reject(f"with the user's other rows, {error}")
@@ -147,7 +147,7 @@ def _validated(fields: Fields, now: float) -> Event:
             return msgspec.convert(fields, Vote)
         except msgspec.ValidationError:
             pass
-    return parse_event(fields, None, now)
+    return parse_row(fields, now)
 
 
 def _margin(cells: Fields, *, is_first: bool) -> str | None:
