@@ -186,6 +186,7 @@ def test_the_alerts_fire_when_they_should():
 
 
 @pytest.mark.usefixtures("kafka")  # it fetches the broker's jars
+@pytest.mark.slow
 def test_compose_turns_simulated_traffic_into_feeds(services, image, tmp_path, closing):
     places = {"kafka": "127.0.0.1"} | new_ports(19092, 9092, 9093, 6379, 8000)
     places["redis:6379"] = f"127.0.0.1:{places['6379']}"
@@ -252,6 +253,7 @@ def test_compose_turns_simulated_traffic_into_feeds(services, image, tmp_path, c
     assert_clean_stop([each for name in ours for each in started[name]], image)
 
 
+@pytest.mark.slow
 def test_composes_cluster_forms_once_and_serves_feeds_after_a_restart(
     cluster_project, kafka, prefix, image, tmp_path, closing
 ):

@@ -53,7 +53,7 @@ ALPHABETS = [
 @pytest.fixture
 def in_lua(redis_server, tmp_path, monkeypatch):
     (tmp_path / "library.lua").write_text(LIBRARY)
-    (tmp_path / "lib").symlink_to(scripts._FOLDER / "lib")
+    (tmp_path / "page").symlink_to(scripts._FOLDER / "page")
     monkeypatch.setattr(scripts, "_FOLDER", tmp_path)
     redis_server.raw.function_load(scripts.source.__wrapped__("library"))
     return lambda phrases: redis_server.raw.fcall("muting", 0, *phrases)

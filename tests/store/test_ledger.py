@@ -137,6 +137,7 @@ def test_erasure_takes_every_trace_in_steps_and_later_events_start_afresh(site):
     assert site.net("p0") == 1
 
 
+@pytest.mark.slow
 def test_memory_levels_off_once_the_history_window_is_full(redis_server):
     """A year of traffic, mostly from users who come once."""
     site, sizes = Site(redis_server.url, live_days=2, history_days=20, feed_size=5, clusters=5), []

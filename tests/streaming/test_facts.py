@@ -213,6 +213,7 @@ def test_a_site_moves_to_a_cluster_and_to_fewer_shards_with_no_outage(kafka, pre
         single.kill()
 
 
+@pytest.mark.slow
 def test_a_new_cluster_takes_the_secret_although_a_shard_takes_no_writes(stack, tmp_path, command):
     (worker,) = stack.start_workers()
     stack.send(post("p"), vote(GONE, "p"), erasure(GONE, NOW))
