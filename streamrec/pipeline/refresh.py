@@ -13,7 +13,9 @@ from streamrec.feed.serving import serve
 from streamrec.pipeline.follow import Mirror
 from streamrec.ranking.request import Reader
 from streamrec.store import Store
+from streamrec.store.scripts import DORMANT_SECONDS
 from streamrec.store.shards.shard import Shard
+from streamrec.store.users.histories import read_entries
 from streamrec.store.users.outbox import Lease, Leased, Refreshed
 from streamrec.store.users.people import is_erased
 
@@ -151,4 +153,6 @@ def _feed(mirror: Mirror, user: Leased, reader: Reader, now: float) -> Refreshed
         lists=[_stored(each, ranker.ids(each)) for each in lists],
     )
     acted_at = max(reader.actions["time"].tolist(), default=0.0)
+    if acted_at < now - DORMANT_SECONDS:  # an undo is activity too, but no action
+        acted_at = max((entry.time for entry in read_entries(reader.history)), default=0.0)
     return Refreshed(messages, _encode(feed), favourites.decode(), version, digest, acted_at)

@@ -88,3 +88,13 @@ def test_a_feed_is_made_again_when_the_post_of_an_early_vote_arrives(site):
     site.recommender.maintain()
     site.post("late")
     assert site.redis.zrange("streamrec:due", 0, -1) == [b"u"]
+
+
+def test_an_undo_from_the_log_keeps_a_user_from_being_dormant(site):
+    old = site.post("old", hours_old=200, author="u")
+    site.post("new")
+    site.recommender.maintain()
+    site.vote("u", "old", value=0)
+    site.redis.zadd("streamrec:active", {"u": old.created_at})  # as a vote from Kafka leaves it
+    site.recommender.maintain()
+    assert site.redis.exists("streamrec:feed:u")
