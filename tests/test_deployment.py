@@ -411,6 +411,7 @@ def test_the_pods_turn_simulated_traffic_into_feeds(manifests, image, tmp_path, 
     assert_clean_stop([container for container, _ in running.values()], image)
 
 
+@pytest.mark.slow
 def test_a_second_simulation_adds_to_the_first(command):
     counts = []
     for _ in range(2):

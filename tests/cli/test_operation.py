@@ -87,6 +87,7 @@ def test_an_evicting_redis_and_a_later_format_are_refused(redis_server, command)
         Recommender(redis_url=redis_server.url)
 
 
+@pytest.mark.slow
 def test_status_fails_when_the_workers_go_silent(stack, command):
     (worker,) = stack.start_workers()
     eventually(lambda: command("status", *stack.options).returncode == 0)

@@ -247,6 +247,7 @@ def test_status_names_the_slots_to_move_until_none_is_left(site, command):
     assert differences(EVENTS, NOW, site.shards()) == 0
 
 
+@pytest.mark.slow
 def test_import_feed_evaluate_and_windows(cluster, prefix, command, tmp_path):
     options, draw = ["--redis-url", cluster.url, "--prefix", prefix], random.Random(0)
     posts = [f"p{i},Title {i},{NOW - 600 * i},c{i % 3}" for i in range(300)]

@@ -123,6 +123,7 @@ def test_a_rebuild_needs_no_expired_user_event_and_keeps_the_secret_and_the_eras
     assert stack.page("new")["items"][0]["net_score"] == 1
 
 
+@pytest.mark.slow
 def test_user_events_that_expired_before_any_worker_read_them_are_a_gap(stack, command):
     stack.start_workers()[0].stop()
     stack.send(preferences("late", NOW, "rye"))
