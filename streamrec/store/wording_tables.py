@@ -1,5 +1,6 @@
 """The rules of `feed.wording` and their Unicode data, as tables for `page/wording.lua`."""
 
+import re
 import unicodedata
 from collections.abc import Mapping
 from functools import cache
@@ -26,6 +27,7 @@ _KINDS = {  # a character has the first that fits; the Lua file says what each m
 }
 _ASSIGNED = (range(0xD800), range(0xE000, 0x34000), range(0xE0000, 0xE1000))
 """The rest holds surrogates, private characters and nothing."""
+_BUCKETS = 251
 
 
 def _literal(value: object) -> str:
@@ -34,10 +36,22 @@ def _literal(value: object) -> str:
     if isinstance(value, list):
         return "{" + ",".join(map(_literal, value)) + "}"
     if isinstance(value, bytes):
-        return '"' + "".join(f"\\{byte}" for byte in value) + '"'
+        text = value.decode(errors="surrogateescape")
+        return re.sub("[\udc80-\udcff]", lambda odd: f"\\{ord(odd[0]) % 256}", _literal(text))
     if isinstance(value, str):
         return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
     return str(value)
+
+
+def _packed(**tables: Mapping[bytes, str] | Mapping[str, str]) -> list[bytes]:
+    """As a few long strings. Lua's collector would visit each entry of a table, on every read."""
+    buckets = [b""] * _BUCKETS
+    for name, table in tables.items():
+        for key, value in table.items():
+            full = name[0].encode() + (key if isinstance(key, bytes) else key.encode())
+            bucket = int.from_bytes(full[-2:]) % _BUCKETS
+            buckets[bucket] += b"\xff%b\xfe%b" % (full, value.encode())
+    return buckets
 
 
 def _kinds(characters: str) -> dict[bytes, str]:
@@ -73,13 +87,13 @@ def wording_tables() -> str:
     folds = dict(zip(changing, folded("\n".join(changing)).split("\n"), strict=True))
     return _literal(
         {
-            "kinds": _kinds(characters),
-            "folds": {old: new for old, new in folds.items() if old != new}
-            | dict.fromkeys(STYLES.findall(characters), ""),
-            "compositions": _compositions(characters),
-            "ranks": {
-                c: unicodedata.combining(c) for c in filter(unicodedata.combining, characters)
-            },
+            "buckets": _packed(
+                kinds=_kinds(characters),
+                folds={old: new for old, new in folds.items() if old != new}
+                | dict.fromkeys(STYLES.findall(characters), ""),
+                compositions=_compositions(characters),
+                ranks={c: str(rank) for c in characters if (rank := unicodedata.combining(c))},
+            ),
             "inflections": [
                 {
                     ord(last): [[f"^{rule}$".replace("\\", "%"), ending] for rule, ending in rules]

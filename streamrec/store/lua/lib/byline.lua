@@ -5,14 +5,28 @@ local function without_byline(record)
   return (record:gsub('{"author":[^}]*}', '{}', 1))
 end
 
+-- Every read searches `links`, so it has only the live posts that share a link. `lone` has the others.
+local function listed_copies(link)
+  return call('ZRANGEBYLEX', P .. 'links', '[' .. link, '(' .. link .. END, 'LIMIT', '0', '2')
+end
+
 local function unlist_link(id, post)
   local link = shared_link(post)
-  if link then call('ZREM', P .. 'links', link .. id) end
+  if not link then return end
+  if call('ZREM', P .. 'links', link .. id) == 0 then return call('HDEL', P .. 'lone', link) end
+  local left = listed_copies(link)
+  if #left ~= 1 then return end
+  call('ZREM', P .. 'links', left[1])
+  call('HSET', P .. 'lone', link, slice(left[1], #link + 1))
 end
 
 local function list_link(id, post)
   local link = shared_link(post)
-  if link then call('ZADD', P .. 'links', 0, link .. id) end
+  if not link or (not listed_copies(link)[1] and call('HSETNX', P .. 'lone', link, id) == 1) then return end
+  local other = call('HGET', P .. 'lone', link)
+  if other == id then return end
+  call('HDEL', P .. 'lone', link)
+  call('ZADD', P .. 'links', 0, link .. id, 0, link .. (other or id))
 end
 
 -- Replace a post's record by one that differs in no more than its links and its wording.

@@ -6,7 +6,7 @@ local function is_deleted(post)
   return post[CREATED] == nil or post[CREATED] < 0
 end
 
--- The link under which `links` lists a live post, if it can have copies.
+-- The link under which a live post is listed, if it can have copies.
 local function shared_link(post)
   return post[BYLINE] and post[BYLINE].link or (post[URL] ~= '' and post[LINK])
 end

@@ -27,8 +27,20 @@ do
     return memory
   end
 
+  -- A value, or false. The key follows the first letter of its table's name.
+  local function look_up(key)
+    local a, b = key:byte(-2, -1)
+    local bucket = TABLES.buckets[(b and a * 256 + b or a) % #TABLES.buckets + 1]
+    local _, last = bucket:find('\255' .. key .. '\254', 1, true)
+    return last and bucket:match('^[^\255]*', last + 1) or false
+  end
+
+  local function fold_of(character) return look_up('f' .. character) end
+  local function composition_of(pair) return look_up('c' .. pair) end
+  local function rank_of(mark) return tonumber(look_up('r' .. mark)) or false end
+
   local function kind_of(character)
-    local block = TABLES.kinds[character:sub(1, -2)] or ' '
+    local block = remembered(look_up)['k' .. character:sub(1, -2)] or ' '
     local place = character:byte(-1) % #block + 1
     return block:sub(place, place)
   end
@@ -45,9 +57,9 @@ do
 
   -- Folded text in which ASCII alone parts the words.
   local function parted(text)
-    local kinds, compositions, ranks = remembered(kind_of), TABLES.compositions, TABLES.ranks
+    local kinds, compositions, ranks = remembered(kind_of), remembered(composition_of), remembered(rank_of)
     local out, n, word, previous = {''}, 1, ' ', ' ' -- `word` is the kind of the last that was no mark
-    text = text:gsub('[\194-\244][\128-\191]*', TABLES.folds):sub(1, MOST_BYTES)
+    text = text:gsub('[\194-\244][\128-\191]*', remembered(fold_of)):sub(1, MOST_BYTES)
     for character in text:gmatch(CHARACTER) do
       local kind = kinds[character]
       local is_mark = kind == 'm' or kind == 'n'

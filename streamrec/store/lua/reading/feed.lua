@@ -10,17 +10,19 @@ local function optional(text)
 end
 
 local function encoded(request)
-  local ids, texts, out = {}, {}, {}
+  local ids, items = {}, {}
   for i, item in ipairs(request.items) do ids[i] = item[1] end
   for i, net in ipairs(ids[1] and redis.call('HMGET', request.P .. 'net', unpack(ids)) or {}) do
     local id, post, reason, because = unpack(request.items[i], 1, 4)
-    out.post_id, out.title, out.created_at, out.net_score = id, post[TITLE], post[CREATED], tonumber(net) or 0
-    out.reason, out.reason_code, because = explain(request, reason, because, post, out.net_score)
-    out.community, out.domain = optional(post[COMMUNITY]), optional(post[DOMAIN])
-    out.url, out.because_post_id = optional(post[URL]), optional(because)
-    texts[i] = cjson.encode(out)
+    local net_score = tonumber(net) or 0
+    local words, code, cause = explain(request, reason, because, post, net_score)
+    items[i] = {
+      post_id = id, title = post[TITLE], created_at = post[CREATED], net_score = net_score,
+      community = optional(post[COMMUNITY]), domain = optional(post[DOMAIN]), url = optional(post[URL]),
+      reason = words, reason_code = code, because_post_id = optional(cause),
+    }
   end
-  return table.concat(texts, ',')
+  return items[1] and cjson.encode(items) or '[]'
 end
 
 -- A page seldom needs more than a feed's first items, so the rest wait in `whole`. No string can match
@@ -48,7 +50,7 @@ local function page(request, links, ending)
   links = links .. table.concat(added)
   local is_last = request.is_exhausted or #links == SHARED.max_depth * LINK_LENGTH
   local cursor = is_last and 'null' or '"' .. links .. written_mark(request.mark) .. '"'
-  return '{"items":[' .. encoded(request) .. '],"cursor":' .. cursor .. ',' .. ending .. '}'
+  return '{"items":' .. encoded(request) .. ',"cursor":' .. cursor .. ',' .. ending .. '}'
 end
 
 -- Give the first request the page of both. Only one search can go on in a cursor, so a page on which
