@@ -13,6 +13,7 @@ import re
 import string
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 
 from streamrec.events.kinds import Community, Post, Preferences, Suspension
 from streamrec.feed.wording import muting
@@ -27,10 +28,9 @@ _HOST = re.compile(r"\s*(?:[a-z]+://)?(?:\*?\.)?(?:www\.)?([^/:\s]*)", re.ASCII)
 
 def traits(post: Post, link_host: str) -> tuple[str, ...]:
     """What a user may refuse of a post: its `c`ommunity, `h`osts and labels (`t`)."""
-    hosts = {host_name(post.domain or ""), link_host}
-    tokens = {f"h{parent}" for host in hosts for parent in _with_parents(host)}
-    tokens |= {f"t{label}" for label in post.labels}
-    return (*([f"c{post.community}"] if post.community else []), *sorted(tokens))
+    labels = sorted({f"t{label}" for label in post.labels})
+    community = [f"c{post.community}"] if post.community else []
+    return (*community, *_host_traits(post.domain or "", link_host), *labels)
 
 
 def needs(post: Post) -> tuple[str, ...]:
@@ -94,6 +94,12 @@ def host_name(domain: str) -> str:
     """
     match = _HOST.match(domain.translate(_LOWER))
     return match[1].rstrip(".") if match else ""
+
+
+@lru_cache(maxsize=10_000)
+def _host_traits(domain: str, link_host: str) -> tuple[str, ...]:
+    hosts = _with_parents(host_name(domain)) | _with_parents(link_host)
+    return tuple(sorted(f"h{host}" for host in hosts))
 
 
 def _with_parents(host: str) -> set[str]:

@@ -21,6 +21,7 @@ _USERS_PER_GROUP = 15
 _TWINS_COSINE = 0.6
 _MOST_FITTED_USERS = 2_000
 _MOST_FEATURES = 20_000
+_NO_KEY = np.iinfo(np.int64).max
 
 
 class Grouping:
@@ -62,7 +63,8 @@ class Grouping:
 
     def update(self, posts: Array, actions: Array, keys: Array, live_after: float) -> Groups:
         """Replace all that is known of the users with these keys by their actions."""
-        kept, votes = ~np.isin(self._members, keys), votes_of(actions)
+        known, votes = np.sort(np.append(keys, _NO_KEY)), votes_of(actions)
+        kept = known[np.searchsorted(known, self._members)] != self._members  # `isin` sorts both
         self._members, self._likes = self._members[kept], self._likes[kept]
         if len(self._centres) and len(votes):
             groups = nearest(self._matrix(posts, votes) @ self._centres.T)[votes["user"]]

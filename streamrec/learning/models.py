@@ -22,9 +22,9 @@ _MOST_NEW_POSTS = 20_000
 _LEAST_POSTS_PER_CLUSTER = 7
 _RARITY_POSTS = 100_000
 _LEAST_SAMPLES = 50
-_SAMPLES_PER_VOTE, _SEEN_PER_VOTE = 4, 8
+_SAMPLES_PER_VOTE, _ENOUGH_SAMPLES = 4, 6_000  # past that, each new vote is drawn about once
 _MOST_SAMPLES = 20_000
-_MOST_PASSES = 8
+_PASSES, _MOST_PASSES = 2, 8
 
 
 def no_pause() -> None:
@@ -59,7 +59,11 @@ def next_centroids(model: Centroids, posts: Array, new: int, count: int, seed: i
 
 def samples_wanted(new_votes: int) -> int:
     """How many samples a refit draws."""
-    return min(max(_SAMPLES_PER_VOTE * new_votes, 2_000), _MOST_SAMPLES)
+    return min(max(_samples_owed(new_votes), 2_000), _MOST_SAMPLES)
+
+
+def _samples_owed(new_votes: int) -> int:
+    return max(min(_SAMPLES_PER_VOTE * new_votes, _ENOUGH_SAMPLES), new_votes)
 
 
 def next_weights(
@@ -77,7 +81,7 @@ def next_weights(
         return shelf
     samples, held = hold_out(samples, shelf.catalogue.trained_until, seed)
     weights = fit_aversion(weights, samples, int(np.sum(is_heard & (heeded["value"] < 0))))
-    seen = min(_SEEN_PER_VOTE * new_votes, _MOST_PASSES * len(samples.signals))
+    seen = min(_PASSES * _samples_owed(new_votes), _MOST_PASSES * len(samples.signals))
     weights = fit_weights(weights, samples, min(max(seen // BATCH, 30), 1_000), seed, pause)
     gain, fault = compare(weights, shelf.latest, held)
     if fault:

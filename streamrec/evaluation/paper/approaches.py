@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from streamrec.errors import TooLittleData
 from streamrec.evaluation.paper.data import PaperData
-from streamrec.evaluation.paper.kmeans import Labels, kmeans, members, nearest
+from streamrec.evaluation.paper.kmeans import Centres, Labels, kmeans, members
 from streamrec.evaluation.paper.published import KS
 from streamrec.evaluation.paper.scores import (
     WITHHOLD_ONE_IN,
@@ -24,7 +24,7 @@ MIN_TESTED_USERS = 20
 MIN_CLUSTERED = 2 * max(KS)
 CONTROL_DRAWS = 5
 
-Recommend = Callable[[Labels, csr_array], tuple[csr_array, csr_array]]
+Recommend = Callable[[Labels, Centres], tuple[csr_array, csr_array]]
 """From labels and centres to the `chosen` and `pools` of `Trial.count`."""
 
 
@@ -51,8 +51,8 @@ def keywords(data: PaperData, random: Generator) -> dict[str, Any]:
     trial = withhold(votes[tested], random)
     liked = upvotes(trial.known)
 
-    def recommend(labels: Labels, centres: csr_array) -> tuple[csr_array, csr_array]:
-        pools = members(labels, centres.shape[0])
+    def recommend(labels: Labels, centres: Centres) -> tuple[csr_array, csr_array]:
+        pools = members(labels, len(centres))
         return liked @ pools.T > 0, pools
 
     return _measure(features, trial, recommend, random)
@@ -71,9 +71,9 @@ def _cluster_users(
     trial = withhold(votes[tested], random)
     liked, newcomers = upvotes(training), describe(trial.known)
 
-    def recommend(labels: Labels, centres: csr_array) -> tuple[csr_array, csr_array]:
-        k = centres.shape[0]
-        return members(nearest(newcomers, centres)[0], k).T > 0, members(labels, k) @ liked > 0
+    def recommend(labels: Labels, centres: Centres) -> tuple[csr_array, csr_array]:
+        k = len(centres)
+        return members(centres.nearest(newcomers)[0], k).T > 0, members(labels, k) @ liked > 0
 
     return _measure(describe(training), trial, recommend, random)
 
@@ -88,6 +88,7 @@ def _measure(
         found, sizes = trial.count(*recommend(labels, centres))
         draws = range(CONTROL_DRAWS)
         shuffled = [trial.count(*recommend(random.permutation(labels), centres)) for _ in draws]
+        del centres  # or the next k's would lie beside them
         blind = [trial.found_by_chance(sizes, random) for _ in draws]
         results.append(
             {
