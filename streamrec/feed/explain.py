@@ -9,24 +9,22 @@ from streamrec.ranking.reasons import NO_ACTION, WORDS, Reason
 from streamrec.ranking.request import Request
 from streamrec.ranking.site.history import post_id_at
 from streamrec.ranking.site.site import Site
-from streamrec.ranking.slate import is_eligible
+from streamrec.ranking.site.tables import Tables
+from streamrec.ranking.slate import Slate, is_eligible
+from streamrec.ranking.taste import Taste
 
 
 def settle(
-    request: Request, candidates: Array, rows: Array, causes: Array
+    request: Request, candidates: Array, rows: Array, causes: Array, lucky: int
 ) -> tuple[list[int], list[str | None]]:
     """Each post's key for `Words`, and the id of the upvoted post behind it or None.
 
     A subscription or a bonus replaces a cause that lifted the post less. Its rivals are all the
-    candidates, as it may have lifted every one of the best.
+    candidates, as it may have lifted every one of the best. The row `lucky` is there by chance.
     """
-    tables, actions, history = request.tables, request.taste.actions, request.reader.history
+    user, history = (request.tables, request.taste, request.slate), request.reader.history
     keys, starts = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
-    stances, muted = request.slate.stances, request.slate.authors_muted
-    count = _settle(
-        tables.posts, tables.gates, tables.tags, tables.authors, stances, muted, actions,
-        candidates, rows, causes, keys, starts,
-    )  # fmt: skip
+    count = _settle(*user, candidates, rows, lucky, causes, keys, starts)
     ids = np.array([post_id_at(history, i) for i in starts[:count].tolist()] + [None], object)
     return keys.tolist(), ids.take(causes["action"]).tolist()
 
@@ -45,14 +43,14 @@ class Words(dict[int, str]):
 
 @kernel
 def _settle(
-    posts: Array, gates: Array, tags: Array, authors: Array, stances: Array, muted: Array,
-    actions: Array, candidates: Array, rows: Array, causes: Array, keys: Array, starts: Array,
+    tables: Tables, taste: Taste, slate: Slate, candidates: Array, rows: Array, lucky: int,
+    causes: Array, keys: Array, starts: Array,
 ) -> int:  # fmt: skip
     """Return how many upvotes may be named.
 
     `starts` gets where they begin in the history, and a cause's action becomes its place in that.
     """
-    unsubscribed, handicap, count = 0.0, 0.0, 0
+    posts, stances, unsubscribed, handicap, count = tables.posts, slate.stances, 0.0, 0.0, 0
     for row in candidates:
         stance = stances[posts[row].community]
         unsubscribed += not stance.subscribed
@@ -62,14 +60,14 @@ def _settle(
         stance = stances[post.community]
         subscription = SUBSCRIPTION_BONUS * stance.subscribed * unsubscribed / len(candidates)
         bonus = handicap / len(candidates) - stance.handicap
-        if max(subscription, bonus) > max(cause.lift, 1e-6):
+        if rows[i] == lucky:
+            cause.reason, cause.action = Reason.CHANCE.value, NO_ACTION
+        elif max(subscription, bonus) > max(cause.lift, 1e-6):
             cause.reason = Reason.BONUS.value if bonus > subscription else Reason.SUBSCRIBED.value
             cause.action = NO_ACTION
         if cause.action != NO_ACTION:
-            action, place = actions[cause.action], NO_ACTION
-            if action.value == 1 and is_eligible(
-                gates, tags, authors, stances, muted, posts[action.row]
-            ):
+            action, place = taste.actions[cause.action], NO_ACTION
+            if action.value == 1 and is_eligible(tables, slate, posts[action.row]):
                 starts[count], place = action.start, 0
                 while starts[place] != action.start:
                     place += 1

@@ -11,7 +11,7 @@ from streamrec.feed.explain import Words, settle
 from streamrec.feed.lifts import Lift, lifts
 from streamrec.feed.variety import Favourite, adjusted, arrange, favourites, lift
 from streamrec.ranking.kernels import Array
-from streamrec.ranking.reasons import CODES, NO_ACTION, Reason
+from streamrec.ranking.reasons import CODES
 from streamrec.ranking.request import USUAL_TUNING, Reader, Request
 from streamrec.ranking.site.site import Site
 from streamrec.ranking.strategies import BY_NAME, Blend
@@ -111,7 +111,7 @@ class Ranker:
 
     def ids(self, ranked: Ranked) -> list[str]:
         """The ids of a feed's posts."""
-        ids: list[str] = self.site.ids[ranked.rows].tolist()
+        ids: list[str] = self.site.ids.take(ranked.rows).tolist()
         return ids
 
     def items(self, ranked: Ranked, ids: list[str] | None = None) -> list[FeedItem]:
@@ -162,7 +162,5 @@ class Ranker:
     ) -> Ranked:
         rivals, order = order[: max(limit, _RIVALS)], order[:limit]
         causes, chosen = scorer.explain(self._request, rows, order, rivals), rows[order]
-        if lucky:
-            causes[chosen == lucky] = np.inf, Reason.CHANCE, NO_ACTION
-        keys, because_ids = settle(self._request, rows, chosen, causes)
+        keys, because_ids = settle(self._request, rows, chosen, causes, lucky)
         return Ranked(chosen, scores[order], causes["reason"].tolist(), keys, because_ids)

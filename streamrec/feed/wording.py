@@ -66,7 +66,7 @@ def folded(text: str) -> str:
 def _words(text: str) -> list[str]:
     """Without case, accents and invisible characters. An emoji or a flag is one word."""
     text = text.lower() if text.isascii() else folded(_UNSEEN.sub("", STYLES.sub("", text)))
-    found: list[str] = _WORD.findall(text)
+    found: list[str] = _WORD.findall(text, concurrent=False)
     return found
 
 

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable
-from hashlib import blake2b
+from hashlib import sha256
 from itertools import islice
 
 import msgspec
@@ -134,7 +134,7 @@ def _feed(mirror: Mirror, user: Leased, reader: Reader, now: float) -> Refreshed
     items = _stored(ranked, ids)
     # A restarted Redis may have lost its record of a publication, so its run is part of the digest.
     content = (user.run + receipt.partition(".")[2]).encode() + bytes(items)
-    digest, version = blake2b(content, digest_size=8).hexdigest(), user.version
+    digest, version = sha256(content).hexdigest()[:16], user.version
     messages: list[bytes | None] = [None] * user.is_erased
     if digest != user.digest or user.is_erased:
         version, whence = max(version + 1, int(now * 1e6)), (assignment.name, model, receipt)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from streamrec.ranking.kernels import Array, inner_kernel, kernel, wide
+from streamrec.ranking.kernels import Array, inner_kernel, kernel, rough_kernel, wide
 from streamrec.ranking.reasons import NEW_SECONDS, NO_ACTION, POPULAR_NET, Reason
 from streamrec.ranking.signals import SIGNALS
 from streamrec.ranking.signals.track_record import AUTHOR_RECORD, TITLE_WEIGHT
@@ -95,7 +95,7 @@ def _evidence(tables: Tables, taste: Taste, post: Any, x: Array, now: float, rea
     return NO_ACTION if is_true else _UNTRUE
 
 
-@inner_kernel
+@rough_kernel
 def _describe_rivals(
     linear: Array, inner: Array, outer: Array, signals: Array, hidden: Array, rivals: Array,
     means: Array, slopes: Array, active: Array,

@@ -21,7 +21,7 @@ wide = cast(Callable[[Any], int], np.int64)
 """In a loop, gives an integer one type, so that what it is passed to is compiled once."""
 
 _PACKAGE = Path(__file__).parent.parent
-_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 @cache
@@ -69,7 +69,12 @@ def long_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     return kernel(function, is_long=True)
 
 
-def inner_kernel[Function: Callable[..., Any]](function: Function) -> Function:
+def inner_kernel[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """A loop that only other loops call. It is cached as a part of them, which compiles faster."""
-    options = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    options |= _OPTIONS | {"no_cpython_wrapper": True}
     return cast(Function, numba.njit(**options)(function))
+
+
+def rough_kernel[Function: Callable[..., Any]](function: Function) -> Function:
+    """An inner loop whose last digits may differ, as its sums and divisions are rearranged."""
+    return inner_kernel(function, fastmath={"reassoc", "arcp", "contract", "nsz"})

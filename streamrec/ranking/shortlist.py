@@ -15,7 +15,7 @@ from streamrec.ranking.titles.keywords import MAX_TERMS
 Merit = Callable[[Array, float], Array]
 """How good each of some posts is at a time, for no one in particular."""
 
-_ALWAYS_FRESH_POSTS = 500
+ALWAYS_FRESH_POSTS = 500
 _SECONDS_PER_POST = 4e-5
 _MOST_ARRIVALS = 200
 _SLICE_POSTS = 4_096
@@ -92,7 +92,7 @@ class Shortlist:
         """How much of its life has passed. At 1, enough has changed to pay for a new list."""
         seconds, posts = abs(now - self._begun_at), self._site.post_changes - self._post_changes
         changes = posts + self._site.vote_changes - self._vote_changes
-        if len(self.rows) <= _ALWAYS_FRESH_POSTS:
+        if len(self.rows) <= ALWAYS_FRESH_POSTS:
             return max(changes, seconds)
         return max(
             seconds / (max(len(self.rows) * _SECONDS_PER_POST, 0.5) * (1 if changes else 10)),

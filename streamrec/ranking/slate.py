@@ -1,9 +1,11 @@
 """The candidates of one feed, and the user's stance on each community and trait."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from streamrec.ranking.bundles import Bundle
 from streamrec.ranking.kernels import Array, inner_kernel, kernel, wide
 from streamrec.ranking.site.tables import Tables
 from streamrec.ranking.taste import Taste
@@ -26,7 +28,8 @@ ANYWHERE, SUBSCRIBED, NOWHERE = 0, -1, -2
 """A feed's scope is one of these, or a community's tag."""
 
 
-class Slate(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Slate(Bundle):
     """Scratch space that holds one user's preferences and candidates at a time."""
 
     state: Array
@@ -86,15 +89,13 @@ def _passes(gates: Array, stances: Array, place: int) -> bool:
 
 
 @inner_kernel
-def is_eligible(
-    gates: Array, tags: Array, authors: Array, stances: Array, authors_muted: Array, post: Any
-) -> bool:
+def is_eligible(tables: Tables, slate: Slate, post: Any) -> bool:
     """Whether the user refuses none of a post's traits, and holds its and its rules' needs."""
     return (
-        not authors_muted[post.author]
-        and _passes(gates, stances, post.gates)
-        and _passes(gates, stances, tags[post.community].gates)
-        and _passes(gates, stances, authors[post.author].gates)
+        not slate.authors_muted[post.author]
+        and _passes(tables.gates, slate.stances, post.gates)
+        and _passes(tables.gates, slate.stances, tables.tags[post.community].gates)
+        and _passes(tables.gates, slate.stances, tables.authors[post.author].gates)
     )
 
 
@@ -105,8 +106,7 @@ def consider(tables: Tables, slate: Slate, rows: Array, quota: int) -> int:
     Handicapped and ignored posts are added without counting, so that they keep no better one out.
     Return the count.
     """
-    state, counted, stances, muted = slate.state[0], 0, slate.stances, slate.authors_muted
-    gates, tags, authors, scope = tables.gates, tables.tags, tables.authors, state.scope
+    state, counted, stances, scope = slate.state[0], 0, slate.stances, slate.state[0].scope
     for row in rows:
         if counted >= quota:
             break
@@ -115,11 +115,7 @@ def consider(tables: Tables, slate: Slate, rows: Array, quota: int) -> int:
             in_scope = scope in (ANYWHERE, wide(post.community)) or (
                 scope == SUBSCRIBED and stances[post.community].subscribed
             )
-            if (
-                in_scope
-                and post.created > state.live_after
-                and is_eligible(gates, tags, authors, stances, muted, post)
-            ):
+            if in_scope and post.created > state.live_after and is_eligible(tables, slate, post):
                 slate.rounds[row] = state.round
                 slate.rows[state.count] = row
                 state.count += 1

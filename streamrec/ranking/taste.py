@@ -1,10 +1,12 @@
 """A user's taste, derived afresh for each feed from their own actions and no one else's."""
 
 import math
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from streamrec.ranking.bundles import Bundle
 from streamrec.ranking.kernels import Array, inner_kernel, kernel, wide
 from streamrec.ranking.site.history import ACTION
 from streamrec.ranking.site.records import CLICK, LESS, WROTE_VALUE
@@ -35,7 +37,8 @@ SUMMARY = np.dtype(
 )
 
 
-class Taste(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Taste(Bundle):
     """Scratch space that holds one user's taste at a time."""
 
     tags: Array

@@ -3,6 +3,7 @@
 import math
 import secrets
 from collections import Counter
+from copy import replace
 
 import numpy as np
 
@@ -55,7 +56,7 @@ def _slice(mirror: Mirror, recent: Recent, now: float) -> Slice:
         site = mirror.copy.site
         written = {name: getattr(site.tables, name) for name in ("authors", "tags", "totals")}
         copies = {name: copied(table) for name, table in (written | {"posts": site.posts}).items()}
-        tables, rows = site.tables._replace(**copies), site.numbering()
+        tables, rows = replace(site.tables, **copies), site.numbering()
     actions, shown = read_actions(recent.histories, rows), read_impressions(recent.pages, rows)
     return Slice(tables, actions, recent.whole_after, site.live_seconds, shown)
 

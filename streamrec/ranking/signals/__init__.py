@@ -5,7 +5,6 @@ A signal may draw on public counts and the reader's own actions, and never on an
 
 import pkgutil
 from collections.abc import Callable
-from functools import reduce
 from importlib import import_module
 from typing import Any
 
@@ -23,7 +22,12 @@ POST_COLUMNS = len(OF_POST.signals)
 _CACHE_SECONDS = 2.0
 
 
-def _in_turn(first: Callable[..., None], second: Callable[..., None]) -> Callable[..., None]:
+def _in_turn(fillers: list[Callable[..., None]]) -> Callable[..., None]:
+    """By halves, as each level compiles all that is below it again."""
+    if not (half := len(fillers) // 2):
+        return fillers[0]
+    first, second = _in_turn(fillers[:half]), _in_turn(fillers[half:])
+
     @inner_kernel
     def both(*arguments: Any) -> None:
         first(*arguments)
@@ -32,7 +36,7 @@ def _in_turn(first: Callable[..., None], second: Callable[..., None]) -> Callabl
     return both
 
 
-_fill_of_post, _fill_of_user = (reduce(_in_turn, each.fillers) for each in (OF_POST, OF_USER))
+_fill_of_post, _fill_of_user = _in_turn(OF_POST.fillers), _in_turn(OF_USER.fillers)
 
 
 @kernel

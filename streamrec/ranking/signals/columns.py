@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from streamrec.ranking.kernels import inner_kernel
+from streamrec.ranking.kernels import inner_kernel, rough_kernel
 from streamrec.ranking.reasons import Reason
 
 
@@ -34,7 +34,7 @@ class Columns:
 
     def filler[Function: Callable[..., Any]](self, function: Function) -> Function:
         """Declare a function that fills some of the columns."""
-        self.fillers.append(compiled := inner_kernel(function))
+        self.fillers.append(compiled := rough_kernel(function))
         return compiled
 
 

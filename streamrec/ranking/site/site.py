@@ -1,7 +1,7 @@
 """A site in memory: its live posts and some older ones, with their tallies. It holds no vote."""
 
 import math
-from copy import deepcopy
+from copy import deepcopy, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -131,7 +131,7 @@ class Site:
         """Take on some titles' vectors. A post that has changed meanwhile still waits."""
         if not self.tables.vectors.size:
             room = np.zeros((len(self.tables.posts), vectors.shape[1]), np.int8)
-            self.tables = self.tables._replace(vectors=room)
+            self.tables = replace(self.tables, vectors=room)
         table = self.tables.vectors
         table[[post.row for post in posts]] = vectors
         for post in posts:
@@ -170,7 +170,7 @@ class Site:
 
     def use_credence(self, credence: Credence) -> None:
         """Weigh every tally anew."""
-        weigh_all(self.tables._replace(posts=self.posts), credence)
+        weigh_all(replace(self.tables, posts=self.posts), credence)
 
     def set_suspects(self, hashes: bytes) -> None:
         """Take on the keyed hashes of all the accounts that are suspected of lifting each other."""

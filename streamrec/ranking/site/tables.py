@@ -1,10 +1,12 @@
 """The arrays that hold a site's posts in memory. Row 0 of each means 'none'."""
 
 import math
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from streamrec.ranking.bundles import Bundle
 from streamrec.ranking.kernels import Array, inner_kernel, wide
 from streamrec.ranking.site.records import COUNTED_KINDS, HALF_LIVES_SECONDS
 from streamrec.ranking.titles.keywords import MAX_TERMS, TERM_SPACE
@@ -63,7 +65,8 @@ TOTALS = np.dtype(
 """The last two are the site's `Credence`."""
 
 
-class Tables(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Tables(Bundle):
     """Some posts with their tallies, and the track records of those created after a time."""
 
     posts: Array

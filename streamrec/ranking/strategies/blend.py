@@ -7,9 +7,10 @@ import numpy as np
 from streamrec.ranking.causes import attribute, lifts_of, new_scratch
 from streamrec.ranking.chance import Chances
 from streamrec.ranking.kernels import Array, kernel, wide
-from streamrec.ranking.penalties import charge_distaste, charge_gaming
+from streamrec.ranking.penalties import LOGITS_PER_POINT, charge_distaste, charge_gaming
 from streamrec.ranking.reasons import CAUSE
 from streamrec.ranking.request import Request
+from streamrec.ranking.shortlist import ALWAYS_FRESH_POSTS
 from streamrec.ranking.signals import POST_COLUMNS, SIGNALS, post_signals, user_signals
 from streamrec.ranking.site.site import Site
 from streamrec.ranking.site.tables import Tables, grown
@@ -19,11 +20,8 @@ from streamrec.ranking.taste import AUTHOR_TASTE, Taste
 from streamrec.ranking.titles.keywords import TERM_SPACE
 from streamrec.ranking.weights import Weights
 
-LOGITS_PER_POINT = 1.5
-"""Puts log odds on the scale of hot scores, so that handicaps feel alike under every strategy."""
-
 _LEAST_DEPTH = 100
-_FEW_POSTS, _MERIT_LIFE = 500, 0.02  # of the time since a post's last vote
+_MERIT_LIFE = 0.02  # of the time since a post's last vote
 _NO_TASTES = np.zeros(0, AUTHOR_TASTE)
 
 
@@ -44,7 +42,8 @@ class Blend(Strategy):
         posts, due = self.site.tables.posts, np.empty(len(rows), np.int32)
         if self._weighed_by is not self.weights:
             self._weighed_by, posts["merit_at"] = self.weights, 0
-        due = due[: _outdated(posts, rows, now, _MERIT_LIFE * (len(rows) > _FEW_POSTS), due)]
+        life = _MERIT_LIFE * (len(rows) > ALWAYS_FRESH_POSTS)
+        due = due[: _outdated(posts, rows, now, life, due)]
         signals = self._post_signals(due, now)
         signals[:, POST_COLUMNS:] = self.weights.typical[POST_COLUMNS:]
         posts["merit"][due] = self._fair_logits(due, signals, _NO_TASTES)
@@ -76,9 +75,8 @@ class Blend(Strategy):
         asked_for_less = request.taste.summary["lesses"][0]  # which is an instruction
         fixed = 1.0 if asked_for_less else (1 - trust) * tuning.downvotes
         strengths = trust * tuning.downvotes, fixed, tuning.fatigue
-        odds = signals @ weights.aversion[:-1] + weights.aversion[-1]
-        charge_distaste(request.slate.ignored, odds, *strengths, rows, signals, logits)
-        scores: Array = np.rint(logits * np.float64(1e4 / LOGITS_PER_POINT)) / 1e4
+        ignored, scores = request.slate.ignored, np.empty(len(rows))
+        charge_distaste(ignored, weights.aversion, *strengths, rows, signals, logits, scores)
         return scores
 
     def explain(self, request: Request, rows: Array, order: Array, rivals: Array) -> Array:

@@ -40,9 +40,8 @@ def _english() -> tuple[Any, frozenset[str]]:
 
 def _tokens(text: str) -> list[str]:
     """Lower-case words. In scripts without spaces, each character is one."""
-    found: list[str] = _TOKEN.findall(
-        unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
-    )
+    text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+    found: list[str] = _TOKEN.findall(text, concurrent=False)  # or each title gives up the GIL
     return found
 
 
