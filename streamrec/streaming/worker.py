@@ -5,7 +5,7 @@ import logging
 import math
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from threading import Event
@@ -52,7 +52,9 @@ class Worker:
         self._source: KafkaSource | None = None
         mapping = self._store.settings.mapping
         self._read_row = row_reader(mapping) if mapping else None
-        self._threads = ThreadPoolExecutor(24, "streamrec")
+        self._threads = ThreadPoolExecutor(16, "streamrec")
+        self._own_threads = list[ThreadPoolExecutor]()
+        """One for each job: malloc keeps a fit's memory for every thread that has run one."""
         self._last_commits: dict[str, Event] = {}
         self._lease_size, self._nudges, self._refreshers = FEEDS_PER_LEASE, 0, 0
 
@@ -92,7 +94,8 @@ class Worker:
         app.add_timer("looking for due feeds", self._nudge, _IDLE_SECONDS, STALL_SECONDS)
         app.add_timer("heartbeat", self._beat, 1, STALL_SECONDS)
         for name, step, seconds, patience_seconds in self._pipeline.jobs(self._is_behind):
-            app.add_timer(name, partial(self._once_warm, step), seconds, patience_seconds)
+            self._own_threads.append(thread := ThreadPoolExecutor(1, name))
+            app.add_timer(name, partial(self._once_warm, thread, step), seconds, patience_seconds)
         if source := self._source:
             health.expect("consuming")
             app.add_timer("measuring lag", source.measure, 1, STALL_SECONDS)
@@ -182,7 +185,7 @@ class Worker:
         publishing = partial(self._publish, "recommendations")
         refreshing = partial(refresh, takes_aged=self._refreshers == 1 and not is_behind)
         users = await self._once_warm(
-            refreshing, self._pipeline.mirror, self._lease_size, publishing
+            self._threads, partial(refreshing, self._pipeline.mirror, self._lease_size, publishing)
         )
         delays = [max(time.time() - user.marked_at, 0) for user in users if user.marked_at]
         self.health.observe_delays(delays)
@@ -210,7 +213,8 @@ class Worker:
     async def _finish(self) -> None:
         with suppress(StoreError, TimeoutError):
             await asyncio.wait_for(self._in_thread(sign_off, self._store, self.health.name), 1)
-        self._threads.shutdown(wait=False, cancel_futures=True)
+        for threads in (self._threads, *self._own_threads):
+            threads.shutdown(wait=False, cancel_futures=True)
 
     def _is_behind(self) -> bool:
         return self._source.lane.is_behind if self._source else self.is_behind
@@ -225,9 +229,9 @@ class Worker:
             publishing = publish(self._source.producer, records)
             asyncio.run_coroutine_threadsafe(publishing, self._loop).result()
 
-    async def _once_warm[Result](self, function: Callable[..., Result], *arguments: Any) -> Result:
+    async def _once_warm[Result](self, threads: Executor, step: Callable[[], Result]) -> Result:
         await asyncio.shield(self._warmed)
-        return await self._in_thread(function, *arguments)
+        return await self._loop.run_in_executor(threads, step)
 
     def _in_thread[Result](
         self, function: Callable[..., Result], *arguments: Any
