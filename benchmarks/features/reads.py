@@ -32,7 +32,8 @@ def measure(site):
         ("a visitor's", [""] * len(USERS), {}),
         ("every filter", CHOOSY, {}),
         ("filters given with the read", USERS, {"preferences": FILTERS}),
-        ("a community's", USERS, {"community": largest_communities(traffic)[0]}),
+        ("a large community's", USERS, {"community": largest_communities(traffic)[0]}),
+        ("a small community's", USERS, {"community": largest_communities(traffic)[-1]}),
         ("subscribed", CHOOSY, {"subscribed": True}),
         ("`include_seen` and `exclude`", USERS, {"include_seen": True, "exclude": ids[:25]}),
     ):
@@ -52,9 +53,9 @@ def measure(site):
     yield from _feeds(site, "Feed, interleaved", USERS, {})
     site.send([_shown(site, user) for user in USERS])
     for path in (
-        "/users/{user}/export", "/users/{user}/profile", "/users/{user}/votes?post_id={post}", "/users",
+        "/users/{user}/export", "/users/{user}/profile", "/users/{user}/votes?post_id={post}",
         "/posts/{post}/why?user_id={user}", "/posts/{post}/similar", "/communities", "/clusters",
-        "/clusters?word=game", "/status", "/experiments/trial",
+        "/clusters?word=game", "/users", "/status", "/experiments/trial",
     ):  # fmt: skip
         paths = [
             path.format(user=user, post=id_) for user, id_ in zip(USERS[:20], ids, strict=False)

@@ -21,7 +21,7 @@ from streamrec.events.kinds import (
     UserErased,
     Vote,
 )
-from streamrec.events.validation import parse_event
+from streamrec.events.validation import parse_event, parse_row
 
 BUILT_IN = {"lemmy": Path(__file__).with_name("lemmy.toml")}
 
@@ -102,7 +102,7 @@ def event_of(name: str, row: dict[str, Any], version: float, now: float) -> Even
         return None
     row["updated_at" if kind is Post else "timestamp"] = version
     implied = {"kind": name} if kind is Interaction else {}
-    return parse_event(row | implied | {"type": kind.__struct_config__.tag}, None, now)
+    return parse_row(row | implied | {"type": kind.__struct_config__.tag}, now)
 
 
 def retraction(name: str, subject: Sequence[Any], version: float, now: float) -> Event:

@@ -28,9 +28,11 @@ def gather_varied(request: Request, depth: int) -> bool:
     for tag in request.boosted.tolist():
         if tag < shortlist.first_author:  # or else it is newer than the list
             _gather(*user, shortlist.of_key(tag), _NO_CROWDS, False, depth)
-    if len(request.subscribed):
-        _gather(*user, shortlist.rows, shortlist.crowds, True, depth)
-    return _gather(*user, shortlist.rows, shortlist.crowds, False, depth)
+    if request.reader.community:
+        return _gather(*user, request.best, _NO_CROWDS, False, depth)
+    lists = shortlist.rows, shortlist.crowds
+    has_more = len(request.subscribed) > 0 and _gather(*user, *lists, True, depth)
+    return has_more if request.reader.only_subscribed else _gather(*user, *lists, False, depth)
 
 
 @inner_kernel

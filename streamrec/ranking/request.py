@@ -24,6 +24,7 @@ from streamrec.ranking.slate import (
     consider_key,
     count_impressions,
     interest,
+    is_wanted,
     new_slate,
 )
 from streamrec.ranking.taste import USUAL_WORTHS, Taste, load_taste, new_taste
@@ -115,12 +116,14 @@ class Request:
         """Start the slate with the list's best, and the best of the user's own communities."""
         self.open_slate()
         self.shortlist, (actions, seen) = shortlist, self.known
+        self.best = self._in_scope(shortlist)
+        """The list's posts that are in the feed's scope, in its order."""
         _gather(
             self.tables, self.taste, self.slate, actions, seen, self.subscribed,
-            shortlist.rows, shortlist.starts, shortlist.pool, shortlist.arrivals(), self._named,
+            self.best, shortlist.starts, shortlist.pool, shortlist.arrivals(), self._named,
             quota, per_community,
         )  # fmt: skip
-        if len(self.subscribed):
+        if len(self.subscribed) and not self.reader.community:
             _gather_own(self.tables, self.slate, shortlist.rows, shortlist.crowds, 4 * quota // 3)
 
     def gather_copies(self) -> None:
@@ -146,6 +149,15 @@ class Request:
                 np.array([not any(map(text.__contains__, muted)) for text in wordings], bool)
             ]
         return rows
+
+    def _in_scope(self, shortlist: Shortlist) -> Array:
+        if self._scope == ANYWHERE:
+            return shortlist.rows
+        if self._scope == SUBSCRIBED:
+            return shortlist.of_communities(self.subscribed)
+        return (
+            shortlist.of_key(self._scope) if 0 < self._scope < shortlist.first_author else NO_ROWS
+        )
 
     def _take_stances(self, preferences: PreferencesRecord) -> None:
         tags_of, stances = self.site.tags_of, self.slate.stances
@@ -187,14 +199,15 @@ def _gather(
     consider(tables, slate, best, quota)
     consider(tables, slate, arrivals, len(arrivals))
     for tag in named:
-        if slate.stances[tag].handicap < 0 and not slate.stances[tag].refused:
-            consider_key(tables, slate, starts, pool, wide(tag), quota)
+        if slate.stances[tag].handicap < 0 and is_wanted(slate, wide(tag)):
+            consider_key(tables, slate, starts, pool, wide(tag), quota, len(pool))
     for action in taste.actions[: taste.summary[0].actions]:
         tag = tables.posts[action.row].community
         stance = slate.stances[tag]
-        if taste.tags[tag].long > 0 and not stance.refused and stance.round != this_round:
+        if taste.tags[tag].long > 0 and stance.round != this_round and is_wanted(slate, wide(tag)):
             share, stance.round = interest(taste, slate, tag), this_round
-            consider_key(tables, slate, starts, pool, wide(tag), 2 + int(per_community * share))
+            own = 2 + int(per_community * share)
+            consider_key(tables, slate, starts, pool, wide(tag), own, len(pool))
 
 
 @kernel

@@ -117,6 +117,12 @@ class Shortlist:
         """The posts of one tag or author, best first."""
         return self.pool[self.starts[key] : self.starts[key + 1]]
 
+    def of_communities(self, tags: Array) -> Array:
+        """The posts of some communities, best first."""
+        is_chosen = np.zeros(self.first_author, bool)
+        is_chosen[tags[tags < self.first_author]] = True
+        return self.rows.compress(is_chosen.take(self.crowds[:, 0]))
+
     def arrivals(self) -> Array:
         """The posts that have come or changed since this list was made."""
         return _last(self._site.arrivals, self._site.post_changes - self._post_changes)

@@ -99,6 +99,14 @@ def is_eligible(tables: Tables, slate: Slate, post: Any) -> bool:
     )
 
 
+@inner_kernel
+def is_wanted(slate: Slate, community: int) -> bool:
+    """Whether a community is in the feed's scope, and is not muted."""
+    scope, stance = slate.state[0].scope, slate.stances[community]
+    is_in_scope = scope in (ANYWHERE, community) or (scope == SUBSCRIBED and stance.subscribed)
+    return is_in_scope and not stance.refused
+
+
 @kernel
 def consider(tables: Tables, slate: Slate, rows: Array, quota: int) -> int:
     """Add eligible posts from the front of a list until `quota` of them are on the slate.
@@ -106,16 +114,14 @@ def consider(tables: Tables, slate: Slate, rows: Array, quota: int) -> int:
     Handicapped and ignored posts are added without counting, so that they keep no better one out.
     Return the count.
     """
-    state, counted, stances, scope = slate.state[0], 0, slate.stances, slate.state[0].scope
+    state, counted = slate.state[0], 0
     for row in rows:
         if counted >= quota:
             break
         if abs(slate.rounds[row]) != state.round:
             post = tables.posts[row]
-            in_scope = scope in (ANYWHERE, wide(post.community)) or (
-                scope == SUBSCRIBED and stances[post.community].subscribed
-            )
-            if in_scope and post.created > state.live_after and is_eligible(tables, slate, post):
+            is_open = post.created > state.live_after and is_wanted(slate, wide(post.community))
+            if is_open and is_eligible(tables, slate, post):
                 slate.rounds[row] = state.round
                 slate.rows[state.count] = row
                 state.count += 1
@@ -128,11 +134,11 @@ def consider(tables: Tables, slate: Slate, rows: Array, quota: int) -> int:
 
 @inner_kernel
 def consider_key(
-    tables: Tables, slate: Slate, starts: Array, pool: Array, key: int, quota: int
+    tables: Tables, slate: Slate, starts: Array, pool: Array, key: int, quota: int, reach: int
 ) -> None:
-    """Add the best posts of one key of a shortlist. A key newer than the list has none."""
+    """Add the best of a key's first `reach` posts in a shortlist. A newer key has none."""
     if key + 2 < len(starts):
-        consider(tables, slate, pool[starts[key] : starts[key + 1]], quota)
+        consider(tables, slate, pool[starts[key] : starts[key + 1]][:reach], quota)
 
 
 @inner_kernel

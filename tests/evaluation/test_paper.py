@@ -198,14 +198,14 @@ def test_kmeans_agrees_with_scikit_learn():
     labels, centres = kmeans(rows, rows[:4])
     reference = KMeans(4, init=rows[:4].toarray(), tol=0, max_iter=100).fit(rows)
     assert labels.tolist() == reference.labels_.tolist()
-    assert (centres.sums / centres.counts).T == pytest.approx(reference.cluster_centers_, abs=1e-4)
+    assert pytest.approx(reference.cluster_centers_, abs=1e-4) == (centres.sums / centres.counts).T
 
 
 def test_kmeans_refills_empty_clusters_and_drops_those_it_cannot():
     rows = matrix([[1, 0]] * 6 + [[0, 1], [5, 5]])
     labels, centres = kmeans(rows, rows[:5])
     assert np.count_nonzero(centres.counts) == 3
-    assert (centres.sums[:, labels] / centres.counts[labels]).T == pytest.approx(rows.toarray())
+    assert pytest.approx(rows.toarray()) == (centres.sums[:, labels] / centres.counts[labels]).T
     assert centres.nearest(rows)[0].tolist() == labels.tolist()
 
 

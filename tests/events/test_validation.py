@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamrec import Post, Vote
+from streamrec.events.mapping import event_of
 from streamrec.events.validation import decode_message
 from streamrec.streaming.batches import LocalMessage, dead_letter
 
@@ -180,3 +181,10 @@ def test_a_vote_is_judged_alike_alone_and_in_an_array(change):
     alone, in_array = (decode_message(m, "votes", NOW) for m in (message, b"[%s]" % message))
     assert alone[0] == in_array[0]
     assert len(alone[1]) == len(in_array[1])
+
+
+def test_a_tables_row_is_refused_if_kafka_would_refuse_it():
+    names = [f"{number:0256}" for number in range(5_000)]
+    assert event_of("preferences", {"user_id": "u", "muted_labels": names[:3_000]}, 1, 1)
+    with pytest.raises(InvalidEvent, match="over the limit"):
+        event_of("preferences", {"user_id": "u", "muted_labels": names}, 1, 1)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from streamrec import Post, UserErased, Vote
+from streamrec import Post, PostDeleted, UserErased, Vote
 from streamrec.feed.links import canonical_link
 from streamrec.feed.wording import muting, wording
 from streamrec.settings import STRATEGIES
@@ -107,6 +107,21 @@ def test_thousands_of_copies_leave_a_full_page(site):
     site.send(*crowd(site.now, 3_500, SIX, "x", "Buy now"), *the_rest(site.now))
     for page in every_page(site):
         assert sorted(post_id[:4] for post_id in page) == ["crow"] + ["rest"] * 19
+
+
+def test_a_link_is_listed_for_reads_only_while_it_has_copies(site):
+    def listed():
+        shared = [entry[10:] for entry in site.redis.zrange("streamrec:links", 0, -1)]
+        return b"".join(shared) + b"|" + b"".join(site.redis.hvals("streamrec:lone"))
+
+    steps = []
+    for post_id in "abc":
+        site.post(post_id, url="https://example.org/one")
+        steps.append(listed())
+    for post_id in "bac":
+        site.send(PostDeleted(post_id, site.now + 1))
+        steps.append(listed())
+    assert steps == [b"|a", b"ab|", b"abc|", b"ac|", b"|c", b"|"]
 
 
 @pytest.mark.parametrize("is_edited_later", [False, True])

@@ -1,6 +1,7 @@
 """The arrays in memory: compact numbering, histories, and lists made in slices."""
 
 import struct
+from copy import deepcopy, replace
 
 import numpy as np
 import pytest
@@ -9,11 +10,14 @@ from hypothesis import strategies as st
 
 from streamrec import Post
 from streamrec.feed.describe import describe_post
+from streamrec.feed.ranker import Ranker
 from streamrec.learning.models import latest_posts, next_centroids
+from streamrec.ranking.request import Reader
 from streamrec.ranking.shortlist import Shortlist, Shortlists
+from streamrec.ranking.site.credence import Credence, weigh_all
 from streamrec.ranking.site.history import excerpt, post_id_at, read_actions
 from streamrec.ranking.site.numbering import Numbering, keys_of
-from streamrec.ranking.site.records import END, Posts
+from streamrec.ranking.site.records import END, Posts, PreferencesRecord
 from streamrec.ranking.site.site import Site
 from streamrec.ranking.strategies import Blend
 from streamrec.ranking.titles.clusters import Centroids
@@ -122,3 +126,27 @@ def test_reclustering_in_steps_ends_as_at_once():
     site.recluster()
     assert stepped[1:].all()
     assert np.array_equal(site.posts["cluster"], stepped)
+
+
+@pytest.mark.parametrize("strategy", ["blend", "hot", "keywords"])
+@pytest.mark.parametrize("scope", [{"community": "quiet"}, {"only_subscribed": True}])
+def test_a_narrow_feed_does_not_go_through_the_whole_site(strategy, scope):
+    site = Site(7 * DAY)
+    add(site, [Post(f"p{i}", "Rye bread", NOW - i, f"c{i % 3}") for i in range(9_000)], NOW)
+    add(site, [Post(f"q{i}", "Rye bread", NOW - DAY - i, "quiet") for i in range(30)], NOW)
+    history = b"vp0" + END + struct.pack("<db", NOW, 1) + END
+    subscriber = PreferencesRecord(subscribed_communities=["quiet"])
+    reader = Reader(site.actions_of(history), subscriber, history=history, **scope)
+    ranker = Ranker(site)
+    assert {*ranker.ids(ranker.rank(reader, strategy, 50, NOW))} == {f"q{i}" for i in range(30)}
+    assert np.count_nonzero(ranker._request.slate.rounds) < 500
+
+
+def test_a_copy_of_the_tables_is_read_in_place_of_the_original():
+    site = Site(7 * DAY)
+    add(site, [Post("p", "Rye", NOW)], NOW)
+    site.tables.posts["ups"][1] = 3
+    weigh_all(copy := deepcopy(site.tables), Credence())
+    assert (copy.posts["likes"][1], site.tables.posts["likes"][1]) == (3, 0)
+    with pytest.raises(TypeError, match="contiguous"):
+        replace(copy, posts=copy.posts[::2])

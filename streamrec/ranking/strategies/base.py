@@ -89,7 +89,7 @@ class Favouring(Hot):
     def propose(self, request: Request, depth: int) -> None:
         super().propose(request, depth)
         self._is_favoured = self.favoured(request)
-        rows, quota = self.shortlist(request.now).rows, 2 * depth
+        rows, quota = request.best, 2 * depth
         for part in (rows[:4_000], rows[4_000:20_000], rows[20_000:]):
             if quota and len(part):
                 quota -= request.consider(part[self._is_favoured(part)], quota)

@@ -21,6 +21,7 @@ from streamrec.ranking.titles.keywords import TERM_SPACE
 from streamrec.ranking.weights import Weights
 
 _LEAST_DEPTH = 100
+_REACH = 100  # in a keyword's posts, or the like: under a narrow scope hardly any is eligible
 _MERIT_LIFE = 0.02  # of the time since a post's last vote
 _NO_TASTES = np.zeros(0, AUTHOR_TASTE)
 
@@ -58,7 +59,7 @@ class Blend(Strategy):
             shortlist.starts, shortlist.pool, shortlist.first_author,
         )  # fmt: skip
         if request.count < 3 * depth // 2:
-            request.consider(shortlist.rows, 3 * depth // 2)
+            request.consider(request.best, 3 * depth // 2)
 
     def chance(self, request: Request) -> tuple[int, int]:
         known, shortlist, now = self._chances, request.shortlist, request.now
@@ -127,15 +128,15 @@ def _consider_kindred(
 ) -> None:
     """Add the best posts of the user's keywords, clusters, domains and authors."""
     me = taste.summary[0]
-    terms, two = 0, wide(2)
+    terms, two, reach = 0, wide(2), wide(_REACH)
     for i in range(me.tags):
         tag = wide(taste.touched_tags[i])
         if tag < TERM_SPACE and terms < 20 and taste.tags[tag].long > me.long_norm:
-            consider_key(tables, slate, starts, pool, tag, two)
+            consider_key(tables, slate, starts, pool, tag, two, reach)
             terms += 1
         elif tag >= TERM_SPACE:  # a cluster, a community or a domain
             quota = int(0.8 + 15 * taste.tags[tag].long / (me.long + 1))
-            consider_key(tables, slate, starts, pool, tag, quota)
+            consider_key(tables, slate, starts, pool, tag, quota, reach)
     for author in taste.touched_authors[: min(me.authors, 25)]:
         if taste.authors[author].liked > 0:
-            consider_key(tables, slate, starts, pool, first_author + author, two)
+            consider_key(tables, slate, starts, pool, first_author + author, two, reach)

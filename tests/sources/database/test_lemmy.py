@@ -7,6 +7,7 @@ import time
 from streamrec import Post, Recommender, UserErased
 from streamrec.sources.database import stream
 from streamrec.store.notices.followers import read_reports
+from tests.model import traces_of
 from tests.sources.database.lemmy import SECRET, Lemmy, small_schema
 
 RARE_ID = 987_654_321
@@ -104,17 +105,8 @@ def active_user(lemmy, id_):
 
 def traces(following, id_):
     """The places that hold an id."""
-    redis, text = following.redis, str(id_).encode()
-    reads = {
-        b"string": redis.get,
-        b"hash": redis.hgetall,
-        b"set": redis.smembers,
-        b"zset": lambda key: redis.zrange(key, 0, -1),
-        b"list": lambda key: redis.lrange(key, 0, -1),
-    }
-    places = {key: key + repr(reads[redis.type(key)](key)).encode() for key in redis.scan_iter()}
-    places |= {file.name: file.read_bytes() for file in following.folder.iterdir()}
-    return [name for name, content in places.items() if text in content]
+    files = [file for file in following.folder.iterdir() if str(id_).encode() in file.read_bytes()]
+    return [*traces_of(following.redis, str(id_)), *(file.name for file in files)]
 
 
 def test_an_erasure_by_any_way_reaches_the_followers_file_and_lasts(lemmy, following):
