@@ -14,7 +14,8 @@ CHOOSY = [f"user{number}" for number in range(1, 200, 2)]
 
 
 def largest_communities(traffic):
-    return [name for name, _ in Counter(row[1] for row in traffic.rows).most_common(20)]
+    newer = traffic.rows[len(traffic.rows) // 2 :]
+    return [name for name, _ in Counter(row[1] for row in newer if row[1]).most_common(20)]
 
 
 def preferences(traffic):

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamrec import Post, Vote
+from streamrec.errors import InvalidEvent
 from streamrec.events.mapping import event_of
 from streamrec.events.validation import decode_message
 from streamrec.streaming.batches import LocalMessage, dead_letter
