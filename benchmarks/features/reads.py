@@ -15,7 +15,8 @@ CHOOSY = [f"user{number}" for number in range(1, 200, 2)]
 
 def largest_communities(traffic):
     newer = traffic.rows[len(traffic.rows) // 2 :]
-    return [name for name, _ in Counter(row[1] for row in newer if row[1]).most_common(20)]
+    sizes = Counter(row[1] for row in newer if row[1]).most_common(20)
+    return [name for name, size in sizes if size >= 25]
 
 
 def preferences(traffic):
