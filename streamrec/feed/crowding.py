@@ -30,9 +30,10 @@ def gather_varied(request: Request, depth: int) -> bool:
             _gather(*user, shortlist.of_key(tag), _NO_CROWDS, False, depth)
     if request.reader.community:
         return _gather(*user, request.best, _NO_CROWDS, False, depth)
-    lists = shortlist.rows, shortlist.crowds
-    has_more = len(request.subscribed) > 0 and _gather(*user, *lists, True, depth)
-    return has_more if request.reader.only_subscribed else _gather(*user, *lists, False, depth)
+    has_more = request.own is not None and _gather(*user, *request.own, True, depth)
+    if request.reader.only_subscribed:
+        return has_more
+    return _gather(*user, shortlist.rows, shortlist.crowds, False, depth)
 
 
 @inner_kernel

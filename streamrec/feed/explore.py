@@ -9,11 +9,13 @@ import numpy as np
 from streamrec.feed.ranker import Ranker
 from streamrec.feed.wording import muting, plain_text
 from streamrec.ranking.kernels import Array, inner_kernel, kernel, wide
-from streamrec.ranking.site.tables import FIRST_CLUSTER, Tables, rarity
+from streamrec.ranking.request import Reader, contain
+from streamrec.ranking.site.tables import FIRST_CLUSTER, FIRST_NAME, Tables, rarity
 from streamrec.ranking.titles.keywords import spelled_keywords
 
 _POSTS_PER_TERM = 300
 _BEST, _EXAMPLES = 20, 3
+_MOST_CLUSTERS = FIRST_NAME - FIRST_CLUSTER
 
 
 class ClusterView(NamedTuple):
@@ -21,8 +23,9 @@ class ClusterView(NamedTuple):
 
     number: int
     size: int
-    best: tuple[tuple[str, str], ...]
-    """Their ids and wordings."""
+    best: tuple[str, ...]
+    wordings: frozenset[str]
+    """Of the best."""
     matches: int
     examples: list[str]
     """The ids of the best that match."""
@@ -52,29 +55,47 @@ def similar_posts(ranker: Ranker, post_id: str, limit: int, now: float) -> dict[
     return similar
 
 
-def cluster_views(ranker: Ranker, word: str, now: float) -> list[ClusterView]:
-    """The clusters with public live posts that match, those with most first.
+class Clusters:
+    """The public live posts by cluster. Once made, it needs no lock on the site."""
 
-    A title matches if it has the word in any inflection, or a stem that begins with it.
-    """
-    site, listed = ranker.site, ranker.blend.shortlist(now).rows
-    public = ranker.public(np.arange(len(site), dtype=np.int32), now)  # quicker in this order
-    numbers = np.full(len(site), -1, np.int16)
-    numbers[public] = site.tables.posts["cluster"][public].clip(FIRST_CLUSTER - 1) - FIRST_CLUSTER
-    numbers = numbers[listed]
-    starts = {f" {plain_text(word)}", *(part.rstrip() for part in muting(word))}
-    ends = np.bincount(numbers + 1, minlength=1).cumsum()
-    views = []
-    for number, rows in enumerate(np.split(listed[np.argsort(numbers, kind="stable")], ends)[1:]):
-        matching, best = rows, rows[:_BEST]
+    def __init__(self, ranker: Ranker, now: float) -> None:
+        self._site, self._listed = ranker.site, ranker.blend.shortlist(now).rows
+        self._tags = ranker.tags_seen(Reader(), "cluster", now)
+
+    def views(self, word: str) -> list[ClusterView]:
+        """Those with posts that match, those with most first.
+
+        A title matches if it has the word in any inflection, or a stem that begins with it.
+        """
+        site, tags = self._site, self._tags
+        sizes, best = matches, examples = self._best(tags)
         if word.strip():
-            texts = site.wordings[rows].tolist()
-            matching = rows[np.array([any(map(t.__contains__, starts)) for t in texts], bool)]
-        if len(matching):
-            pairs = tuple(zip(site.ids[best].tolist(), site.wordings[best].tolist(), strict=True))
-            examples = site.ids[matching[:_EXAMPLES]].tolist()
-            views.append(ClusterView(number, len(rows), pairs, len(matching), examples))
-    return sorted(views, key=lambda view: (-view.matches, -view.size))
+            live = np.flatnonzero(tags > 0)
+            starts = {f" {plain_text(word)}", *(part.rstrip() for part in muting(word))}
+            matching = np.zeros_like(tags)
+            live = live[contain(site.wordings[live].tolist(), starts)]
+            matching[live] = tags[live]
+            matches, examples = self._best(matching)
+        views = [
+            ClusterView(
+                number,
+                int(sizes[number]),
+                tuple(site.ids[rows := best[number, : sizes[number]]].tolist()),
+                frozenset(site.wordings[rows].tolist()),
+                int(matches[number]),
+                site.ids[examples[number, : min(matches[number], _EXAMPLES)]].tolist(),
+            )
+            for number in np.flatnonzero(matches).tolist()
+        ]
+        return sorted(views, key=lambda view: (-view.matches, -view.size))
+
+    def _best(self, tags: Array) -> tuple[Array, Array]:
+        sizes, best = (
+            np.zeros(_MOST_CLUSTERS, np.int64),
+            np.empty((_MOST_CLUSTERS, _BEST), np.int32),
+        )
+        _sort_out(self._listed, tags, sizes, best)
+        return sizes, best
 
 
 def top_words(titles: list[str], count: int) -> list[str]:
@@ -115,3 +136,13 @@ def _title_cosines(tables: Tables, row: int, others: Array, cosines: Array) -> N
         other = wide(others[i])
         norms = math.sqrt(own * _shared_weight(tables, other, other)) + 1e-9
         cosines[i] = _shared_weight(tables, row, other) / norms
+
+
+@kernel
+def _sort_out(listed: Array, tags: Array, sizes: Array, best: Array) -> None:
+    for row in listed:
+        number = tags[row] - FIRST_CLUSTER
+        if number >= 0:
+            if sizes[number] < _BEST:
+                best[number, sizes[number]] = row
+            sizes[number] += 1

@@ -10,10 +10,12 @@ from streamrec.feed.crowding import gather_varied
 from streamrec.feed.explain import Words, settle
 from streamrec.feed.lifts import Lift, lifts
 from streamrec.feed.variety import Favourite, adjusted, arrange, favourites, lift
-from streamrec.ranking.kernels import Array
+from streamrec.ranking.kernels import Array, kernel
 from streamrec.ranking.reasons import CODES
 from streamrec.ranking.request import USUAL_TUNING, Reader, Request
 from streamrec.ranking.site.site import Site
+from streamrec.ranking.site.tables import Tables
+from streamrec.ranking.slate import Slate, is_eligible
 from streamrec.ranking.strategies import BY_NAME, Blend
 from streamrec.ranking.strategies.base import Favouring, Strategy
 from streamrec.settings import STRATEGIES, check_choice
@@ -127,15 +129,22 @@ class Ranker:
 
     def public(self, rows: Array, now: float) -> Array:
         """Those of these posts that are live and that anyone may see."""
-        return self.visible(Reader(), rows, now, only_live=True)
-
-    def visible(self, reader: Reader, rows: Array, now: float, *, only_live: bool) -> Array:
-        """Those of these posts that a reader may see."""
         request = self._request
-        request.begin(reader, float(now))
-        request.open_slate(only_live=only_live)
+        request.begin(Reader(), float(now))
+        request.open_slate()
         request.consider(rows, len(rows))
         return request.candidates().copy()
+
+    def tags_seen(self, reader: Reader, field: str, now: float) -> Array:
+        """By row, one tag of each post that a reader may see, muted words apart, and else 0.
+
+        It is negative if the post is not live.
+        """
+        request, tags = self._request, self.site.posts[field]
+        request.begin(reader, float(now))
+        seen = np.empty(len(tags), np.int32)
+        _keep_eligible(request.tables, request.slate, self.site.live_after(float(now)), tags, seen)
+        return seen
 
     def for_anyone(self, rows: Array, rivals: int, now: float) -> Ranked:
         """The blend's scores and reasons, in the posts' own order, for a reader with no history.
@@ -164,3 +173,13 @@ class Ranker:
         causes, chosen = scorer.explain(self._request, rows, order, rivals), rows[order]
         keys, because_ids = settle(self._request, rows, chosen, causes, lucky)
         return Ranked(chosen, scores[order], causes["reason"].tolist(), keys, because_ids)
+
+
+@kernel
+def _keep_eligible(
+    tables: Tables, slate: Slate, live_after: float, tags: Array, out: Array
+) -> None:
+    for row in range(len(out)):
+        post = tables.posts[row]
+        is_seen = post.created > 0 and is_eligible(tables, slate, post)
+        out[row] = is_seen * (tags[row] if post.created > live_after else -tags[row])

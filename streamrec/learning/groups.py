@@ -75,9 +75,8 @@ class Grouping:
             self._likes = np.concatenate([self._likes, likes])
         likes, upvoters = np.unique(self._likes, return_counts=True)
         rows, groups = np.divmod(likes[upvoters >= LEAST_UPVOTERS], MOST_GROUPS)
-        liked_by = np.zeros(len(posts) + 1, np.int64)  # the last stands for every later post
-        np.bitwise_or.at(liked_by, rows, 1 << groups)
-        return Groups(self._features, self._centres, liked_by)
+        liked = [rows[groups == group].astype(np.int32) for group in range(len(self._centres))]
+        return Groups(self._features, self._centres, liked)
 
     def _matrix(self, posts: Array, votes: Array) -> Any:
         from scipy.sparse import csr_matrix

@@ -8,9 +8,8 @@ import msgspec
 
 from streamrec.events.kinds import DAY_SECONDS
 from streamrec.store.base import Store
-from streamrec.store.notices.evaluations import read_evaluations
+from streamrec.store.notices.evaluations import EVALUATIONS_KEPT, read_evaluations
 
-MOST_SEARCHED = 1_000
 _RECENT = 5
 _last_found = WeakKeyDictionary[Store, list[dict[str, Any]]]()
 
@@ -33,7 +32,7 @@ def read_latest(store: Store) -> list[dict[str, Any]]:
     if len(results) == _RECENT:
         known = _last_found.get(store)
         results += (
-            known if known and known[0] in results else read_evaluations(store, MOST_SEARCHED)
+            known if known and known[0] in results else read_evaluations(store, EVALUATIONS_KEPT)
         )
     latest = dict[str, dict[str, Any]]()
     for result in results:

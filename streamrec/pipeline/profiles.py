@@ -11,6 +11,7 @@ import numpy as np
 from streamrec.feed import eligibility
 from streamrec.feed.explore import top_words
 from streamrec.pipeline.follow import Mirror
+from streamrec.ranking.request import contain
 from streamrec.ranking.site.records import PostRecord
 from streamrec.store import Store
 from streamrec.store.site.lookups import read_posts
@@ -91,12 +92,13 @@ def read_profile(store: Store, user_id: str, limit: int) -> Profile:
 def read_communities(mirror: Mirror, user_id: str, now: float) -> dict[str, int]:
     """Each community with a post that the user may see, live or not, and its live posts."""
     with mirror.serving(now, user_id) as (ranker, reader):
-        site, posts = ranker.site, ranker.site.tables.posts
-        rows = ranker.visible(reader, np.arange(len(posts), dtype=np.int32), now, only_live=False)
-        tags, places = np.unique(posts["community"][rows], return_inverse=True)
-        counts = np.bincount(places, posts["created"][rows] > site.live_after(now))
-        found = zip(map(site.name_of, tags.tolist()), counts.tolist(), strict=True)
-        return {name: int(count) for name, count in sorted(found) if name}
+        site, tags = ranker.site, ranker.tags_seen(reader, "community", now)
+    if muted := reader.preferences.muted_wordings:
+        live = np.flatnonzero(tags > 0)
+        tags[live[contain(site.wordings[live].tolist(), muted)]] = 0
+    every = np.abs(tags)
+    listed, counts = np.flatnonzero(np.bincount(every)), np.bincount(every, tags > 0)
+    return dict(sorted((site.name_of(tag), int(counts[tag])) for tag in listed.tolist() if tag))
 
 
 def _actions(held: dict[str, Any]) -> list[tuple[str, str, float]]:

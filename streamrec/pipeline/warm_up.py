@@ -4,7 +4,7 @@ import struct
 
 from streamrec.events.kinds import Post
 from streamrec.feed.describe import describe_post
-from streamrec.feed.explore import similar_posts
+from streamrec.feed.explore import Clusters, similar_posts
 from streamrec.feed.ranker import Ranker
 from streamrec.learning.models import no_pause
 from streamrec.learning.samples import draw_samples
@@ -38,6 +38,7 @@ def warm_up() -> None:
         ranker.items(ranker.rank(reader, strategy, 1, now))
     ranker.favourites()
     similar_posts(ranker, "a", 1, now)
+    Clusters(ranker, now).views("")
     draw_samples(
         Slice(site.tables, actions, 0.0, 10.0), ranker.blend.weights.worths, 1, 0, no_pause
     )

@@ -1,6 +1,6 @@
 """One feed in the making: the user's taste, their preferences and their candidates."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -52,6 +52,15 @@ class Reader(NamedTuple):
     impressions: Array = NO_IMPRESSIONS
     seed: int = 0
     """Of their id, for what is left to chance."""
+
+
+def contain(wordings: list[str], parts: Iterable[str]) -> Array:
+    """Whether each wording has any of some parts."""
+    found = np.zeros(len(wordings), bool)
+    for part in parts:
+        if places := [i for i, text in enumerate(wordings) if part in text]:
+            found[places] = True
+    return found
 
 
 class Request:
@@ -116,15 +125,18 @@ class Request:
         """Start the slate with the list's best, and the best of the user's own communities."""
         self.open_slate()
         self.shortlist, (actions, seen) = shortlist, self.known
+        has_own = len(self.subscribed) and not self.reader.community
+        self.own = shortlist.covering(self.subscribed) if has_own else None
+        """A part of the list with every post of their subscriptions, unless those are no matter."""
         self.best = self._in_scope(shortlist)
-        """The list's posts that are in the feed's scope, in its order."""
+        """A part of the list with every post that is in the feed's scope."""
         _gather(
             self.tables, self.taste, self.slate, actions, seen, self.subscribed,
             self.best, shortlist.starts, shortlist.pool, shortlist.arrivals(), self._named,
             quota, per_community,
         )  # fmt: skip
-        if len(self.subscribed) and not self.reader.community:
-            _gather_own(self.tables, self.slate, shortlist.rows, shortlist.crowds, 4 * quota // 3)
+        if self.own:
+            _gather_own(self.tables, self.slate, *self.own, 4 * quota // 3)
 
     def gather_copies(self) -> None:
         """Add the other copies of the candidates' links."""
@@ -144,17 +156,14 @@ class Request:
         """The slate, without titles that have a muted word."""
         rows = self.slate.rows[: self.count]
         if muted := self.reader.preferences.muted_wordings:
-            wordings = self.site.wordings[rows].tolist()
-            rows = rows[
-                np.array([not any(map(text.__contains__, muted)) for text in wordings], bool)
-            ]
+            rows = rows[~contain(self.site.wordings[rows].tolist(), muted)]
         return rows
 
     def _in_scope(self, shortlist: Shortlist) -> Array:
         if self._scope == ANYWHERE:
             return shortlist.rows
         if self._scope == SUBSCRIBED:
-            return shortlist.of_communities(self.subscribed)
+            return self.own[0] if self.own else NO_ROWS
         return (
             shortlist.of_key(self._scope) if 0 < self._scope < shortlist.first_author else NO_ROWS
         )
@@ -213,7 +222,7 @@ def _gather(
 @kernel
 def _gather_own(tables: Tables, slate: Slate, best: Array, crowds: Array, quota: int) -> None:
     """Add the best of the subscribed communities together, from more than one if there are."""
-    wanted, end = 2 * quota, 0
+    wanted, end = min(slate.state[0].subscriptions, 2) * quota, 0
     while wanted and end < len(best):
         stance = slate.stances[crowds[end, 0]]
         if stance.subscribed and stance.placed < quota:

@@ -20,6 +20,7 @@ _SECONDS_PER_POST = 4e-5
 _MOST_ARRIVALS = 200
 _SLICE_POSTS = 4_096
 _RENEW_FROM = 0.6  # of a list's life
+_SOUGHT = 300  # about how many posts a feed takes from a list
 _CROWD_KEYS = 2  # a post's community and its author
 _ALL_KEYS = _CROWD_KEYS + 2 + MAX_TERMS  # and its topics: domain, cluster and terms
 
@@ -109,6 +110,12 @@ class Shortlist:
         places = places[np.argsort(links[places], kind="stable")]
         return links[places], self.rows[places]
 
+    @cached_property
+    def _places(self) -> Array:
+        places = np.full(len(self._site) + 1, -1, np.int32)  # the last stands for every later post
+        places[self.rows] = np.arange(len(self.rows))
+        return places
+
     def above(self, merit: float) -> Array:
         """The posts that had more than this merit when the list was made."""
         return self.rows[: bisect_left(self._merits, -merit, key=neg)]
@@ -117,11 +124,18 @@ class Shortlist:
         """The posts of one tag or author, best first."""
         return self.pool[self.starts[key] : self.starts[key + 1]]
 
-    def of_communities(self, tags: Array) -> Array:
-        """The posts of some communities, best first."""
-        is_chosen = np.zeros(self.first_author, bool)
-        is_chosen[tags[tags < self.first_author]] = True
-        return self.rows.compress(is_chosen.take(self.crowds[:, 0]))
+    def among(self, rows: Array) -> tuple[Array, Array]:
+        """Those of these posts that are listed, best first, and their `crowds`."""
+        places = np.sort(self._places.take(rows, mode="clip"))
+        places = places[places.searchsorted(0) :]
+        return self.rows.take(places), self.crowds.take(places, axis=0)
+
+    def covering(self, communities: Array) -> tuple[Array, Array]:
+        """The same for some communities' posts, or for all if those are too common to pick out."""
+        tags = communities[communities < self.first_author]
+        if int((self.starts[tags + 1] - self.starts[tags]).sum()) ** 2 > _SOUGHT * len(self.rows):
+            return self.rows, self.crowds
+        return self.among(np.concatenate([self.rows[:0], *map(self.of_key, tags.tolist())]))
 
     def arrivals(self) -> Array:
         """The posts that have come or changed since this list was made."""

@@ -3,7 +3,7 @@
 import time
 
 from streamrec.monitoring.status import read_status
-from streamrec.store.notices.evaluations import add_evaluation
+from streamrec.store.notices.evaluations import add_evaluation, read_evaluations
 
 
 def test_the_papers_verdict_outlasts_any_number_of_replays(site):
@@ -25,3 +25,11 @@ def test_the_papers_verdict_outlasts_any_number_of_replays(site):
         assert verdicts() == {"paper": paper, "replay": "later"}
     site.redis.delete("streamrec:evaluations")
     assert verdicts() == {}
+
+
+def test_the_oldest_result_gives_way_unless_it_is_its_protocols_latest(site):
+    store = site.recommender._store
+    for at, protocol in enumerate(["paper"] * 2 + ["replay"] * 1_005):
+        add_evaluation(store, {"protocol": protocol, "evaluated_at": at})
+    kept = [result["evaluated_at"] for result in read_evaluations(store, 2_000)]
+    assert kept == [*range(1_006, 7, -1), 1]

@@ -100,6 +100,21 @@ def test_posts_that_change_between_a_shortlists_steps_are_filed_once():
     assert len(shortlist.of_key(int(site.tags_of(["cold"])[0]))) > 3_750
 
 
+def test_a_shortlist_picks_out_rare_communities_and_listed_posts_in_its_own_order():
+    site = Site(7 * DAY)
+    posts = [Post(f"p{i}", "Rye", NOW - i * 7 % 5_003, f"c{min(i % 50, 3)}") for i in range(5_000)]
+    add(site, [*posts, Post("old", "Rye", NOW - 9 * DAY, "c0")], NOW)
+    shortlist = Shortlists(site, lambda rows, _: site.posts["created"][rows]).at(NOW)
+    add(site, [Post("later", "Rye", NOW, "new")], NOW)
+    rare = site.tags_of(["c0", "c2", "new"], "c")
+    rows, crowds = shortlist.covering(rare)
+    assert rows.tolist() == shortlist.rows[np.isin(shortlist.crowds[:, 0], rare)].tolist()
+    assert crowds[:, 0].tolist() == site.posts["community"][rows].tolist()
+    assert len(rows) == 200
+    assert shortlist.covering(site.tags_of(["c3"], "c"))[0] is shortlist.rows
+    assert shortlist.among(np.arange(9_000))[0].tolist() == shortlist.rows.tolist()
+
+
 def test_a_merit_is_kept_only_while_its_post_and_the_weights_stay_and_little_time_passes():
     site = Site(7 * DAY)
     add(site, [Post(f"p{i}", "Rye", NOW - DAY) for i in range(600)], NOW)

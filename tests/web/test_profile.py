@@ -1,7 +1,8 @@
 """A user's history and tastes."""
 
-from streamrec import Interaction
+from streamrec import Interaction, Recommender
 from streamrec.pipeline.profiles import read_profile
+from tests.sites import web_client
 
 
 def test_tastes_count_a_post_once_and_none_that_was_turned_down(site):
@@ -21,3 +22,14 @@ def test_a_history_names_a_private_post_only_while_its_user_may_see_it(site):
         profile = read_profile(site.recommender._store, "ada", 25)
         assert [deed.title for deed in profile.history] == [title]
         assert list(profile.tastes.communities) == clubs
+
+
+def test_communities_are_counted_for_a_user_with_a_muted_word_on_a_site_with_old_posts(site):
+    site.post("old", community="quiet", hours_old=500)
+    site.post("private", community="club", subscribers_only=True)
+    for i, title in enumerate(["Spoilers ahead", "A review", "Another"]):
+        site.post(f"p{i}", title, community="films")
+    site.prefer("ada", muted_words=["spoiler"], subscribed_communities=["club"])
+    with Recommender(redis_url=site.url, clock=lambda: site.now) as new, web_client(new) as http:
+        assert http.get("/communities").json() == {"films": 3, "quiet": 0}
+        assert http.get("/communities?user_id=ada").json() == {"club": 1, "films": 2, "quiet": 0}

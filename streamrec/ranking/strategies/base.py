@@ -86,10 +86,14 @@ class Favouring(Hot):
     def favoured(self, request: Request) -> Callable[[Array], Array]:
         """The user's set, as a test of whether each of some posts is in it."""
 
+    def searched(self, request: Request) -> Array:
+        """After `favoured`, a part of the shortlist that has all of the set."""
+        return request.best
+
     def propose(self, request: Request, depth: int) -> None:
         super().propose(request, depth)
         self._is_favoured = self.favoured(request)
-        rows, quota = request.best, 2 * depth
+        rows, quota = self.searched(request), 2 * depth
         for part in (rows[:4_000], rows[4_000:20_000], rows[20_000:]):
             if quota and len(part):
                 quota -= request.consider(part[self._is_favoured(part)], quota)

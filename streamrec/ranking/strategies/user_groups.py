@@ -8,11 +8,11 @@ import numpy as np
 
 from streamrec.ranking.kernels import Array
 from streamrec.ranking.reasons import Reason
-from streamrec.ranking.request import Request
+from streamrec.ranking.request import NO_ROWS, Request
 from streamrec.ranking.site.tables import picked
 from streamrec.ranking.strategies.base import Favouring
 
-MOST_GROUPS = 50  # each has a bit of one integer
+MOST_GROUPS = 50
 
 
 class Groups(NamedTuple):
@@ -20,15 +20,15 @@ class Groups(NamedTuple):
 
     features: Array
     centres: Array
-    liked_by: Array
-    """For each post's row, a bit for each group of which enough members have upvoted it."""
+    liked: list[Array]
+    """For each group, the sorted rows of the posts that enough of its members have upvoted."""
 
 
 class UserGroups(Favouring):
     """Until it is given groups, it ranks by hot."""
 
     reason = Reason.GROUP
-    groups = Groups(np.zeros(0, np.int32), np.zeros((0, 0), np.float32), np.zeros(1, np.int64))
+    groups = Groups(np.zeros(0, np.int32), np.zeros((0, 0), np.float32), [])
 
     @staticmethod
     @abstractmethod
@@ -36,14 +36,18 @@ class UserGroups(Favouring):
         """The users, feature numbers and values that these votes add up to."""
 
     def favoured(self, request: Request) -> Callable[[Array], Array]:
-        known, centres, liked_by = self.groups
+        (known, centres, liked), self._liked = self.groups, NO_ROWS
         if len(centres):
             _, features, values = self.features(request.tables.posts, votes_of(request.actions))
             columns = np.searchsorted(known, features)
             is_known = known.take(columns, mode="clip") == features
             if (group := nearest((centres[:, columns[is_known]] @ values[is_known])[None])[0]) >= 0:
-                return lambda rows: (liked_by.take(rows, mode="clip") >> group & 1).astype(bool)
-        return lambda rows: np.zeros(len(rows), bool)
+                self._liked = liked[group]
+        own = np.append(self._liked, np.int32(-1))
+        return lambda rows: own[self._liked.searchsorted(rows)] == rows
+
+    def searched(self, request: Request) -> Array:
+        return request.shortlist.among(self._liked)[0]
 
 
 def votes_of(actions: Array) -> Array:

@@ -6,16 +6,21 @@ import msgspec
 
 from streamrec.store.base import Store
 
-_EVALUATIONS_KEPT = 1_000
+EVALUATIONS_KEPT = 1_000
 
 
 def add_evaluation(store: Store, result: dict[str, Any]) -> None:
-    """Keep an evaluation's result."""
-    text = msgspec.json.encode(result)
-    store.shards.on_key("evaluations", lambda redis, key: redis.lpush(key, text))
-    store.shards.on_key(
-        "evaluations", lambda redis, key: redis.ltrim(key, 0, _EVALUATIONS_KEPT - 1)
-    )
+    """Keep an evaluation's result. The oldest gives way, unless it is its protocol's latest."""
+
+    def add(redis: Any, key: str) -> None:
+        if (excess := redis.lpush(key, msgspec.json.encode(result)) - EVALUATIONS_KEPT) > 0:
+            texts = redis.lrange(key, 0, -1)
+            protocols = [msgspec.json.decode(text).get("protocol") for text in texts]
+            outdated = [text for i, text in enumerate(texts) if protocols.index(protocols[i]) < i]
+            for text in outdated[-excess:]:
+                redis.lrem(key, -1, text)
+
+    store.shards.on_key("evaluations", add)
 
 
 def read_evaluations(store: Store, limit: int) -> list[dict[str, Any]]:
