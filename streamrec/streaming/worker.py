@@ -172,15 +172,15 @@ class Worker:
     async def _refresh(self, _: None) -> None:
         self._nudges, self._refreshers = self._nudges - 1, self._refreshers + 1
         try:
-            if await self.health.attempt(
-                _REFRESHING, self._refresh_lease, _REFRESH_PATIENCE_SECONDS
-            ):
-                await self._nudge(_REFRESHERS - self._refreshers + 1)
+            size, step = self._lease_size, self._refresh_lease
+            if count := await self.health.attempt(_REFRESHING, step, _REFRESH_PATIENCE_SECONDS):
+                # After a small lease, the idle refreshers would only find nothing.
+                await self._nudge(1 + (_REFRESHERS - self._refreshers) * (2 * count >= size))
         finally:
             self._refreshers -= 1
 
-    async def _refresh_lease(self) -> bool:
-        """Refresh one lease of feeds. Return whether more may be due."""
+    async def _refresh_lease(self) -> int:
+        """Refresh one lease of feeds, and return how many it had."""
         started, is_behind = time.monotonic(), self._is_behind()
         publishing = partial(self._publish, "recommendations")
         refreshing = partial(refresh, takes_aged=self._refreshers == 1 and not is_behind)
@@ -200,7 +200,7 @@ class Worker:
         resume_at = time.monotonic() + pause_seconds
         while users and is_behind and self._is_behind() and time.monotonic() < resume_at:
             await asyncio.sleep(_IDLE_SECONDS)
-        return bool(users)
+        return len(users)
 
     async def _beat(self) -> None:
         await self._in_thread(self._store.prepare)  # brings the read function back, among the rest
