@@ -30,7 +30,7 @@ def measure_live(site, options):
     throughput.feeds(site, workers=2)
     throughput.feeds(site, workers=1)
     latency.function_reads(site)
-    for rate in latency.RATES:
+    for rate in options.rates:
         latency.steady_load(site, options.seconds, rate)
     latency.endpoints(site)
     site.restart(0)
@@ -68,6 +68,7 @@ def main():
     parser.add_argument("--live", type=int, nargs="+", default=[2_500, 100_000], help="posts")
     parser.add_argument("--history", type=int, default=1_000_000, help="posts")
     parser.add_argument("--votes", type=int, default=600_000, help="in each backlog")
+    parser.add_argument("--rates", type=int, nargs="+", default=[200, 500, *latency.RATES])
     parser.add_argument("--seconds", type=int, default=60, help="of steady load")
     options, table = parser.parse_args(), Table()
     print(f"Simulated traffic, on {os.cpu_count()} cores.")

@@ -12,7 +12,8 @@ from benchmarks.timing import fresh_process, time_calls, time_command
 from streamrec.settings import STRATEGIES
 from tests.servers import STREAMREC
 
-RATES = (1_000, 3_000)
+RATES = {1_000: Target.VOTE_TO_FEED, 3_000: Target.BUSY_VOTE_TO_FEED}
+"""Of votes a second, those that have a target."""
 
 
 def time_function(url, prefix, users, pause=0.001, later=0):
@@ -61,10 +62,10 @@ def steady_load(site, seconds, rate):
         reader.submit(time_function, *store, site.traffic.users(100)).result()
         reading = reader.submit(time_function, *store, site.traffic.users(seconds * 70), 0.01)
         delays, count = steady.vote_to_feed(site.stack, plan, rate)
-        is_usual, reads = rate == RATES[0], reading.result()
-        figures = {Target.VOTE_TO_FEED if is_usual else Target.BUSY_VOTE_TO_FEED: delays.p99_ms}
+        target, reads = RATES.get(rate), reading.result()
+        figures = {target: delays.p99_ms} if target else {}
         site.row(f"Vote to feed at {rate:,} votes/s", f"{delays} ({count:,} timed)", figures)
-        figures = {Target.FCALL: reads.p99_ms} if is_usual else {}
+        figures = {Target.FCALL: reads.p99_ms} if target is Target.VOTE_TO_FEED else {}
         site.row(f"FCALL at {rate:,} votes/s", reads, figures)
 
 

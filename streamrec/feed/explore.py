@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamrec.feed.content.wording import muting, plain_text
 from streamrec.feed.ranker import Ranker
-from streamrec.feed.wording import muting, plain_text
 from streamrec.ranking.kernels import Array, inner_kernel, kernel, wide
 from streamrec.ranking.request import Reader, contain
 from streamrec.ranking.site.tables import FIRST_CLUSTER, FIRST_NAME, Tables, rarity

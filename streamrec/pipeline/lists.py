@@ -5,8 +5,8 @@ import msgspec
 from streamrec.events.facts import sealed
 from streamrec.events.serving import SITE, Arm
 from streamrec.feed.arms import Assignment
-from streamrec.feed.describe import describe_preferences, short_hash
-from streamrec.feed.eligibility import ADULT
+from streamrec.feed.content.describe import describe_preferences, short_hash
+from streamrec.feed.content.eligibility import ADULT
 from streamrec.feed.lifts import Lift
 from streamrec.feed.options import NO_OPTIONS, Options
 from streamrec.feed.paging import next_cursor, shown_links

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from streamrec.feed import eligibility
+from streamrec.feed.content import eligibility
 from streamrec.feed.explore import top_words
 from streamrec.pipeline.follow import Mirror
 from streamrec.ranking.request import contain

@@ -3,7 +3,7 @@
 import struct
 
 from streamrec.events.kinds import Post
-from streamrec.feed.describe import describe_post
+from streamrec.feed.content.describe import describe_post
 from streamrec.feed.explore import Clusters, similar_posts
 from streamrec.feed.ranker import Ranker
 from streamrec.learning.models import no_pause

@@ -29,8 +29,8 @@ from streamrec.events.kinds import (
 from streamrec.events.precedence import precedence
 from streamrec.events.serving import Default, Experiment, Serving
 from streamrec.events.validation import Ignored
-from streamrec.feed import eligibility
-from streamrec.feed.describe import describe_post, describe_preferences
+from streamrec.feed.content import eligibility
+from streamrec.feed.content.describe import describe_post, describe_preferences
 from streamrec.feed.receipts import read_receipt
 from streamrec.ranking.site.impressions import pack_page
 from streamrec.ranking.site.records import INTERACTIONS, VOTED

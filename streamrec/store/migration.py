@@ -19,7 +19,7 @@ import numpy as np
 from streamrec.errors import StoreUnavailable
 from streamrec.events.kinds import Preferences
 from streamrec.events.precedence import DELETION_TIE, tie
-from streamrec.feed.describe import describe_post, describe_preferences
+from streamrec.feed.content.describe import describe_post, describe_preferences
 from streamrec.ranking.site.records import NOBODY, PostRecord
 from streamrec.store.scripts import source
 from streamrec.store.shards.shard import Shard

@@ -11,7 +11,8 @@ from msgspec import inspect as types
 from streamrec.events.facts import LASTING_KINDS
 from streamrec.events.kinds import DAY_SECONDS
 from streamrec.events.precedence import VOTE_TIES
-from streamrec.feed import eligibility, policy
+from streamrec.feed import policy
+from streamrec.feed.content import eligibility
 from streamrec.feed.options import MOST_MUTED_BYTES, Options
 from streamrec.feed.receipts import MARK_LENGTH
 from streamrec.ranking.hot import EPOCH, SCORE_PER_HOUR, SECONDS_PER_POINT

@@ -1,4 +1,4 @@
-"""The rules of `feed.wording` and their Unicode data, as tables for `page/wording.lua`."""
+"""The rules of `feed.content.wording` and their Unicode data, as tables for `page/wording.lua`."""
 
 import re
 import unicodedata
@@ -7,7 +7,7 @@ from functools import cache
 
 import regex
 
-from streamrec.feed.wording import ACCENTED, INFLECTIONS, PARTICLES, SPACED, STYLES, folded
+from streamrec.feed.content.wording import ACCENTED, INFLECTIONS, PARTICLES, SPACED, STYLES, folded
 from streamrec.ranking.titles.keywords import LONGEST_WORD, UNSPACED
 
 _KINDS = {  # a character has the first that fits; the Lua file says what each means

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from streamrec import Post, PostDeleted, UserErased, Vote
-from streamrec.feed.links import canonical_link
-from streamrec.feed.wording import muting, wording
+from streamrec.feed.content.links import canonical_link
+from streamrec.feed.content.wording import muting, wording
 from streamrec.settings import STRATEGIES
 from tests.model import traces_of
 from tests.sites import DAY, HOUR

@@ -5,7 +5,7 @@ import unicodedata
 
 import pytest
 
-from streamrec.feed.wording import muting, wording
+from streamrec.feed.content.wording import muting, wording
 from streamrec.store import scripts
 from tests.feed.test_variety import MUTES
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamrec import Post
-from streamrec.feed.describe import describe_post
+from streamrec.feed.content.describe import describe_post
 from streamrec.feed.ranker import Ranker
 from streamrec.learning.models import latest_posts, next_centroids
 from streamrec.ranking.request import Reader

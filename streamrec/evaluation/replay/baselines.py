@@ -6,7 +6,7 @@ import numpy as np
 
 from streamrec.evaluation.replay.timeline import kind_of, liking
 from streamrec.events.kinds import Action, Post, Vote
-from streamrec.feed.eligibility import needs
+from streamrec.feed.content.eligibility import needs
 from streamrec.ranking.hot import hot_scores
 from streamrec.ranking.kernels import Array
 from streamrec.ranking.strategies.lemmy_hot import lemmy_scores

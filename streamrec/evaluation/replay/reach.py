@@ -6,7 +6,7 @@ from statistics import median
 from streamrec.evaluation.fit import Fault, percent
 from streamrec.evaluation.replay.timeline import Timeline
 from streamrec.events.kinds import DAY_SECONDS
-from streamrec.feed.eligibility import needs
+from streamrec.feed.content.eligibility import needs
 from streamrec.settings import Windows
 
 _USUALLY_LATE = 0.3  # on any site, some readers come upon old posts

@@ -13,8 +13,11 @@ MAX_TERMS = 16
 
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
 LETTER = rf"[[\p{{L}}\p{{N}}]--{UNSPACED}]"
+PLAIN_WORD = "[a-z0-9]++(?= )"
+"""Tried first, it finds nothing that the rest of a pattern would not, but takes half the time."""
 _TOKEN = regex.compile(
-    rf"{UNSPACED}\p{{M}}*|{LETTER}[{LETTER}\p{{M}}]*(?:'{LETTER}+)?(?:\+\+|#)?|\p{{So}}",
+    rf"{PLAIN_WORD}|{UNSPACED}\p{{M}}*"
+    rf"|{LETTER}[{LETTER}\p{{M}}]*(?:'{LETTER}+)?(?:\+\+|#)?|\p{{So}}",
     regex.V1,
 )
 _IS_UNSPACED = regex.compile(UNSPACED).match

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from streamrec.feed.eligibility import unlisted
+from streamrec.feed.content.eligibility import unlisted
 from streamrec.ranking.site.records import PostRecord
 from streamrec.store.base import Store
 from streamrec.store.shards.shard import Shard, refuse_if_unavailable

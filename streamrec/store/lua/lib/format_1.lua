@@ -1,5 +1,5 @@
 -- One Redis has one read function, for every prefix. So it also serves stores that are in format 1,
--- or on their way from it, where posts and preferences lack what feed/eligibility.py computes.
+-- or on their way from it, where posts and preferences lack what feed/content/eligibility.py computes.
 local function communities(names)
   local tokens = {}
   for i, name in ipairs(names or {}) do tokens[i] = 'c' .. name end

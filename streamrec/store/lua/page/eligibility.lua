@@ -1,4 +1,4 @@
--- Who may see what, for the read function. The rules are in feed/eligibility.py; this only compares.
+-- Who may see what, for the read function. The rules are in feed/content/eligibility.py; this only compares.
 --include lib/record lib/format_1
 local function as_set(list)
   local set = {}

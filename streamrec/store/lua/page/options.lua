@@ -1,5 +1,5 @@
 -- A read's options, checked against feed/options.py's schema, and the tokens of preferences among
--- them, as feed/eligibility.py derives them from stored ones.
+-- them, as feed/content/eligibility.py derives them from stored ones.
 --include page/wording
 local MOST_OPTION_BYTES = 1000000
 

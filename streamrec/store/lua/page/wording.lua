@@ -1,4 +1,4 @@
--- `muting` of feed/wording.py. store/wording_tables.py generates the tables and the English rules.
+-- `muting` of feed/content/wording.py. store/wording_tables.py generates the tables and the English rules.
 local muting
 do
   local TABLES, CHARACTER = SHARED.wording, '.[\128-\191]*'

@@ -16,7 +16,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from streamrec.events.kinds import Community, Post, Preferences, Suspension
-from streamrec.feed.wording import muting
+from streamrec.feed.content.wording import muting
 
 ADULT, NEVER = "n", "x"
 """The need of adult content, and one that no one holds."""

@@ -10,12 +10,13 @@ from functools import lru_cache
 
 import regex
 
-from streamrec.ranking.titles.keywords import LETTER, LONGEST_WORD, UNSPACED
+from streamrec.ranking.titles.keywords import LETTER, LONGEST_WORD, PLAIN_WORD, UNSPACED
 
 _EMOJI = r"(?=[\p{Extended_Pictographic}\p{Regional_Indicator}])\X"
 SPACED = rf"[{LETTER}--\p{{Hangul}}]"
 _WORD = regex.compile(
-    rf"{SPACED}[{SPACED}\p{{M}}]*(?:'(?:[smdt]|re|ve|ll)(?![{SPACED}\p{{M}}]))?(?:\+\+|#)?"
+    rf"{PLAIN_WORD}"
+    rf"|{SPACED}[{SPACED}\p{{M}}]*(?:'(?:[smdt]|re|ve|ll)(?![{SPACED}\p{{M}}]))?(?:\+\+|#)?"
     rf"|\p{{Hangul}}+|{UNSPACED}\p{{M}}*|{_EMOJI}|\p{{So}}",
     regex.V1,
 )

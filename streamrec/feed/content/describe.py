@@ -8,9 +8,9 @@ import msgspec
 
 from streamrec.events.kinds import Post, PostDeleted, Preferences
 from streamrec.events.precedence import precedence
-from streamrec.feed import eligibility
-from streamrec.feed.links import canonical_link
-from streamrec.feed.wording import plain_text, wording
+from streamrec.feed.content import eligibility
+from streamrec.feed.content.links import canonical_link
+from streamrec.feed.content.wording import plain_text, wording
 from streamrec.ranking.site.records import LINK_LENGTH, NAME_LENGTH, Byline, PostRecord
 from streamrec.ranking.titles.keywords import title_terms
 
