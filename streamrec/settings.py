@@ -99,7 +99,9 @@ class Settings:
     )
 
     partitions: int = _setting(6, "partitions of each new topic", parse=int)
-    replicas: int | None = _setting(None, "replicas of each new topic (up to 3)", parse=int)
+    replicas: int | None = _setting(
+        None, "replicas of each new topic (default: one on each broker, up to 3)", parse=int
+    )
     kafka_security: str = _setting("PLAINTEXT", "PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL")
     kafka_sasl_mechanism: str = _setting(
         "PLAIN", "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER"

@@ -24,8 +24,8 @@ class ClusterView(NamedTuple):
     number: int
     size: int
     best: tuple[str, ...]
-    wordings: frozenset[str]
-    """Of the best."""
+    wordings: list[str]
+    """Of the best, sorted."""
     matches: int
     examples: list[str]
     """The ids of the best that match."""
@@ -81,7 +81,7 @@ class Clusters:
                 number,
                 int(sizes[number]),
                 tuple(site.ids[rows := best[number, : sizes[number]]].tolist()),
-                frozenset(site.wordings[rows].tolist()),
+                sorted(site.wordings[rows].tolist()),
                 int(matches[number]),
                 site.ids[examples[number, : min(matches[number], _EXAMPLES)]].tolist(),
             )

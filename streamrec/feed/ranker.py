@@ -140,9 +140,9 @@ class Ranker:
 
         It is negative if the post is not live.
         """
-        request, tags = self._request, self.site.posts[field]
+        request, tags = self._request, self.site.tables.posts[field]
         request.begin(reader, float(now))
-        seen = np.empty(len(tags), np.int32)
+        seen = np.empty(len(self.site), np.int32)
         _keep_eligible(request.tables, request.slate, self.site.live_after(float(now)), tags, seen)
         return seen
 

@@ -8,7 +8,7 @@ import msgspec
 
 from streamrec.events.kinds import DAY_SECONDS
 from streamrec.store.base import Store
-from streamrec.store.notices.evaluations import EVALUATIONS_KEPT, read_evaluations
+from streamrec.store.notices.evaluations import read_evaluations
 
 _RECENT = 5
 _last_found = WeakKeyDictionary[Store, list[dict[str, Any]]]()
@@ -31,9 +31,7 @@ def read_latest(store: Store) -> list[dict[str, Any]]:
     results = read_evaluations(store, _RECENT)
     if len(results) == _RECENT:
         known = _last_found.get(store)
-        results += (
-            known if known and known[0] in results else read_evaluations(store, EVALUATIONS_KEPT)
-        )
+        results += known if known and known[0] in results else read_evaluations(store)
     latest = dict[str, dict[str, Any]]()
     for result in results:
         latest.setdefault(result.get("protocol", ""), result)

@@ -17,7 +17,7 @@ _WORDS = 6
 def cluster_routes(backend: Backend) -> APIRouter:
     """The endpoint, bound to a backend."""
     router, mirror, store = APIRouter(), backend.pipeline.mirror, backend.store
-    known = dict[int, tuple[frozenset[str], list[str]]]()
+    known = dict[int, tuple[list[str], list[str]]]()
 
     def words_of(view: ClusterView) -> list[str]:
         """They are worked out again when a cluster's best posts have changed."""

@@ -13,7 +13,7 @@ from streamrec.evaluation.experiments.report import Report, Summary, report
 from streamrec.monitoring.evaluations import is_stale, read_latest
 from streamrec.monitoring.status import Status, read_status
 from streamrec.pipeline.experiments import read_experiments
-from streamrec.store.notices.evaluations import EVALUATIONS_KEPT, read_evaluations
+from streamrec.store.notices.evaluations import read_evaluations
 from streamrec.web.backend import Backend
 from streamrec.web.requests import Limit
 from streamrec.web.schemas import Overview, Problem, answers, reply
@@ -65,7 +65,7 @@ def operation_routes(backend: Backend) -> APIRouter:
     @router.get("/evaluations", responses=answers(list[dict[str, Any]]))
     def evaluations(limit: Limit = 25, protocol: Literal["", "replay", "paper"] = "") -> Response:
         """The evaluation job's latest results, or those of one protocol, newest first."""
-        depth = EVALUATIONS_KEPT if protocol else limit
+        depth = None if protocol else limit
         results = read_latest(store) if limit == 1 else read_evaluations(store, depth)
         chosen = [each for each in results if protocol in ("", each.get("protocol"))][:limit]
         return reply([each | {"is_stale": is_stale(each)} for each in chosen])

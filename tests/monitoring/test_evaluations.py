@@ -1,5 +1,6 @@
 """The evaluations' verdicts in the status."""
 
+import json
 import time
 
 from streamrec.monitoring.status import read_status
@@ -31,5 +32,13 @@ def test_the_oldest_result_gives_way_unless_it_is_its_protocols_latest(site):
     store = site.recommender._store
     for at, protocol in enumerate(["paper"] * 2 + ["replay"] * 1_005):
         add_evaluation(store, {"protocol": protocol, "evaluated_at": at})
-    kept = [result["evaluated_at"] for result in read_evaluations(store, 2_000)]
+    kept = [result["evaluated_at"] for result in read_evaluations(store)]
     assert kept == [*range(1_006, 7, -1), 1]
+
+
+def test_the_papers_verdict_shows_while_the_list_is_too_long(site):
+    for at, protocol in enumerate(["paper"] + ["replay"] * 1_000):
+        result = {"protocol": protocol, "verdict": protocol, "evaluated_at": at}
+        site.redis.lpush("streamrec:evaluations", json.dumps(result))
+    verdicts = read_status(site.recommender._store).verdicts
+    assert [each.verdict for each in verdicts] == ["replay", "paper"]
