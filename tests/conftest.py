@@ -94,7 +94,9 @@ def stack(kafka, redis_server, prefix, tmp_path):
 
 
 @pytest.fixture
-def site(redis_server):
-    site = Site(redis_server.url)
+def site(redis_server, request):
+    marks = {mark.name for mark in request.node.iter_markers()}
+    is_fixed = "fixed_time" in marks and "real_time" not in marks
+    site = Site(redis_server.url, 1_790_000_000.0 if is_fixed else None)
     yield site
     site.close()

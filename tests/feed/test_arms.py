@@ -12,6 +12,8 @@ from streamrec.pipeline.refresh import refresh
 from streamrec.sources.simulated import SimulatedSite
 from tests.sites import DAY, Site, all_pages, web_client
 
+pytestmark = pytest.mark.fixed_time
+
 USERS = [*SimulatedSite(0).users[:40], "stranger", "ünï:code"]
 
 
@@ -85,6 +87,7 @@ def test_the_default_strategy_is_the_stores(site):
     assert ids(published(site)[USERS[0]])[:25] == site.ids(USERS[0], 25, "lemmy_hot")
 
 
+@pytest.mark.real_time
 def test_an_onlookers_own_strategy_takes_no_one_out_of_an_experiment(site, command):
     start(site, "blend,site", 0.6)
     arms = {site.fcall(user)["arm"]: user for user in USERS}

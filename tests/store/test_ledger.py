@@ -12,6 +12,8 @@ from streamrec.ranking.hot import hot, next_vote_seconds
 from tests.model import expected_state, random_events, stored_state, tallies_that_differ, traces_of
 from tests.sites import DAY, Site
 
+pytestmark = pytest.mark.fixed_time
+
 
 @pytest.mark.parametrize(
     ("ups", "downs", "created", "score"),
@@ -194,6 +196,7 @@ def test_training_on_votes_whose_posts_never_came():
         assert recommender.feed("u1") == []
 
 
+@pytest.mark.real_time
 def test_a_longer_live_window_brings_posts_back(site):
     site.send(*(Post(f"p{i}", "Title", site.now - 20 * DAY - i) for i in range(700)))
     site.post("too old", hours_old=24 * 40)
