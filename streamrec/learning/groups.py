@@ -6,6 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from streamrec.ranking.kernels import Array
+from streamrec.ranking.late import late
 from streamrec.ranking.strategies.user_groups import (
     MOST_GROUPS,
     Groups,
@@ -28,9 +29,6 @@ class Grouping:
     """Fitted once. Its members' upvotes can then be brought up to date any number of times."""
 
     def __init__(self, strategy: type[UserGroups], posts: Array, actions: Array) -> None:
-        from sklearn.cluster import KMeans  # only these strategies pay for the imports
-        from sklearn.preprocessing import normalize
-
         self._strategy, self._centres = strategy, UserGroups.groups.centres
         self._members = self._likes = np.zeros(0, np.int64)
         """Each upvote on a live post: its user's key, and its row and group as one number."""
@@ -41,13 +39,14 @@ class Grouping:
         if not len(self._features):
             return
         matrix = self._matrix(posts, votes_of(actions))
+        normalize = late("sklearn.preprocessing").normalize
         matrix, sizes = normalize(matrix), matrix.getnnz(axis=1)
         signatures = matrix @ np.sqrt(np.arange(2, matrix.shape[1] + 2))
         distinct = np.unique(signatures, return_index=True)[1]  # or a crowd could fill the sample
         distinct = distinct[sizes[distinct] > 0]
         fitted = distinct[np.argsort(-sizes[distinct], kind="stable")[:_MOST_FITTED_USERS]]
         if groups := min(len(fitted), max(len(fitted) // _USERS_PER_GROUP, 6), MOST_GROUPS):
-            kmeans = KMeans(
+            kmeans = late("sklearn.cluster").KMeans(
                 groups,
                 n_init=max(20 // groups, 1),
                 max_iter=10,
@@ -79,10 +78,9 @@ class Grouping:
         return Groups(self._features, self._centres, liked)
 
     def _matrix(self, posts: Array, votes: Array) -> Any:
-        from scipy.sparse import csr_matrix
-
         users, features, values = self._strategy.features(posts, votes)
         columns = np.searchsorted(self._features, features)
         known = self._features.take(columns, mode="clip") == features
         cells = values[known].astype(np.float32), (users[known], columns[known])
-        return csr_matrix(cells, (votes["user"].max() + 1, len(self._features)))
+        shape = votes["user"].max() + 1, len(self._features)
+        return late("scipy.sparse").csr_matrix(cells, shape)

@@ -7,6 +7,7 @@ import numpy as np
 
 from streamrec.events.kinds import DAY_SECONDS
 from streamrec.ranking.kernels import Array
+from streamrec.ranking.late import late
 
 _LEAST_MEMBERS, _LEAST_POSTS = 4, 3
 _NEIGHBOURS = 3  # in a post's order of actions: only such pairs are compared
@@ -44,10 +45,10 @@ def find_rings(
     `outside` counts each post's others. `writers` has each post's account, or -1. Old accounts that
     act alike merely share a taste, unless they mainly serve themselves.
     """
-    from scipy.sparse import csr_matrix  # only the trainer pays for these imports
-
     count, users, rows = len(accounts.first), votes["user"], votes["row"]
-    acted = csr_matrix((np.ones(len(votes), np.float32), (users, rows)), (count, len(posts)))
+    acted = late("scipy.sparse").csr_matrix(
+        (np.ones(len(votes), np.float32), (users, rows)), (count, len(posts))
+    )
     everyone = outside + np.bincount(rows, minlength=len(posts))
     pairs = np.unique(posts["community"][rows].astype(np.int64) * count + users)
     crowds = np.bincount(pairs // count, minlength=posts["community"].max() + 1)
@@ -79,17 +80,16 @@ def find_rings(
 
 def _groups(acted: Any, first: Array, second: Array) -> Iterator[Array]:
     """The accounts that are linked by such of these pairs as act alike."""
-    from scipy.sparse import csr_matrix
-    from scipy.sparse.csgraph import connected_components
-
     sizes, shared = acted.getnnz(axis=1), np.zeros(len(first))
     for start in range(0, len(first), _PAIRS_AT_ONCE):
         part = slice(start, start + _PAIRS_AT_ONCE)
         shared[part] = acted[first[part]].multiply(acted[second[part]]).getnnz(axis=1)
     cosines = shared / np.sqrt(sizes[first] * 1.0 * sizes[second])
     close = (shared >= _LEAST_POSTS) & (cosines >= _LEAST_COSINE)
-    links = csr_matrix((shared[close], (first[close], second[close])), (len(sizes), len(sizes)))
-    groups = connected_components(links, directed=False)[1]
+    links = late("scipy.sparse").csr_matrix(
+        (shared[close], (first[close], second[close])), (len(sizes), len(sizes))
+    )
+    groups = late("scipy.sparse.csgraph").connected_components(links, directed=False)[1]
     for group in np.flatnonzero(np.bincount(groups) >= _LEAST_MEMBERS):
         yield np.flatnonzero(groups == group)
 

@@ -28,6 +28,24 @@ ONE_LOOP = """
 from streamrec.ranking.site import numbering
 print(numbering.__file__, *numbering.Numbering().add(numbering.keys_of(b"a\\xffb\\xffa")))
 """
+LATE_IMPORTS = """
+import sys, time
+from streamrec import Recommender
+from streamrec.ranking.late import IMPORTING
+from streamrec.sources.simulated import SimulatedSite
+
+class Watch:
+    def find_spec(self, name, path, target=None):
+        if name.partition(".")[0] in ("scipy", "sklearn", "nltk"):
+            print(name, IMPORTING.locked())
+
+sys.meta_path.insert(0, Watch())
+with Recommender() as site:
+    site.feed("u")
+    site.ingest(SimulatedSite(0).history(time.time() - 86_400, time.time()))
+    site.maintain()
+    site.feed("u", strategy="voters")
+"""
 
 
 def copy_package(folder):
@@ -63,3 +81,10 @@ def test_loops_compile_in_a_read_only_installation(tmp_path):
     env = {"PATH": os.environ["PATH"], "HOME": str(package / "__pycache__")}
     path, *numbers = run(tmp_path, "-c", ONE_LOOP, env=env).split()
     assert (path, numbers) == (str(package / "ranking/site/numbering.py"), ["1", "2", "1"])
+
+
+def test_no_two_threads_can_import_the_heavy_libraries_at_once():
+    """That could end a server whose first request came during its warm-up."""
+    imports = dict(line.split() for line in run(ROOT, "-c", LATE_IMPORTS).splitlines())
+    assert {"scipy.linalg", "nltk", "sklearn.cluster"} <= imports.keys()
+    assert [name for name, is_alone in imports.items() if is_alone != "True"] == []

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamrec.ranking.kernels import Array, kernel
+from streamrec.ranking.late import late
 from streamrec.ranking.site.credence import Credence, weigh, weigh_all
 from streamrec.ranking.site.history import read_actions
 from streamrec.ranking.site.impressions import read_impressions
@@ -80,6 +81,7 @@ class Site:
     def __init__(
         self, live_seconds: float, holds_after: float = 0.0, *, embeds: bool = False
     ) -> None:
+        late("scipy.linalg")  # or Numba would import it with its first loop, and not wait its turn
         self.live_seconds, self.holds_after = float(live_seconds), holds_after
         self.tables = new_tables(1_024)
         self.tables.totals["counts_after"] = holds_after

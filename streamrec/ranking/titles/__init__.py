@@ -1,4 +1,4 @@
 """Keywords and clusters of titles.
 
-It may import `ranking.site.tables` and `ranking.kernels`.
+It may import `ranking.site.tables`, `ranking.kernels` and `ranking.late`.
 """

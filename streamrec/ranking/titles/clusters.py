@@ -11,6 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from streamrec.ranking.kernels import Array, kernel
+from streamrec.ranking.late import late
 from streamrec.ranking.site.tables import FIRST_CLUSTER
 from streamrec.ranking.titles.keywords import TERM_SPACE, term
 
@@ -97,23 +98,17 @@ def fit_centroids(
 
 
 def _matrix(terms: Array, values: Array) -> Any:
-    from scipy.sparse import csr_matrix  # only the trainer pays for these imports
-    from sklearn.preprocessing import normalize
-
     starts = np.arange(len(terms) + 1) * terms.shape[1]
     parts = (values.ravel().astype(np.float32), terms.ravel().astype(np.int32), starts)
-    matrix = csr_matrix(parts, shape=(len(terms), TERM_SPACE))
+    matrix = late("scipy.sparse").csr_matrix(parts, shape=(len(terms), TERM_SPACE))
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
-    return normalize(matrix) if len(terms) else matrix
+    return late("sklearn.preprocessing").normalize(matrix) if len(terms) else matrix
 
 
 def _step(
     model: Centroids, posts: Array, rarity: Array, count: int, random: np.random.Generator
 ) -> Centroids:
-    from scipy.sparse import vstack
-    from sklearn.cluster import MiniBatchKMeans
-
     names = posts["name_terms"]
     vectors = _matrix(
         np.hstack([posts["terms"], names]),
@@ -129,10 +124,10 @@ def _step(
     # The old centroids join the batch with their mass, which is the inertia that fades. One lasting
     # estimator could not serve: its counts only grow, its number of clusters is fixed, it would
     # hold dense centroids over every term, and the next step may be another worker's.
-    samples = vstack([centres, vectors], format="csr")
+    samples = late("scipy.sparse").vstack([centres, vectors], format="csr")
     columns = np.unique(samples.indices)
     samples = samples[:, columns]
-    kmeans = MiniBatchKMeans(
+    kmeans = late("sklearn.cluster").MiniBatchKMeans(
         len(masses), init=samples[: len(masses)].toarray(), n_init=1, reassignment_ratio=0
     )
     inertia = np.sqrt(masses) + 1e-3  # the length of a sum of loosely related unit vectors
@@ -153,8 +148,6 @@ def _reseed(
     centres: Any, masses: Array, vectors: Any, count: int, random: np.random.Generator
 ) -> tuple[Any, Array]:
     """Start missing and starved clusters on new posts, preferring those that fit no cluster."""
-    from scipy.sparse import vstack
-
     starved = np.flatnonzero(masses < _STARVED * masses.sum() / count)[: 1 + count // 20]
     wanted = count - len(masses) + len(starved)
     fit = np.zeros(vectors.shape[0])
@@ -172,4 +165,5 @@ def _reseed(
     order[reborn] = len(order) + np.arange(len(reborn))
     head_start = 2 * _STARVED * masses.sum() / count
     masses = np.concatenate([masses, np.full(len(seeds), head_start)])
-    return vstack([centres, vectors[seeds]], format="csr")[order], masses[order]
+    centres = late("scipy.sparse").vstack([centres, vectors[seeds]], format="csr")
+    return centres[order], masses[order]

@@ -8,6 +8,8 @@ from zlib import crc32
 
 import regex
 
+from streamrec.ranking.late import late
+
 TERM_SPACE = 2**16
 MAX_TERMS = 16
 
@@ -34,11 +36,8 @@ class _Word(NamedTuple):
 
 @cache
 def _english() -> tuple[Any, frozenset[str]]:
-    """Loaded on first use: these imports take a second, which reading a feed need not pay."""
-    from nltk.stem.porter import PorterStemmer
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
-    return PorterStemmer(), ENGLISH_STOP_WORDS | {"did", "does", "just"}
+    stop_words = late("sklearn.feature_extraction.text").ENGLISH_STOP_WORDS
+    return late("nltk.stem.porter").PorterStemmer(), stop_words | {"did", "does", "just"}
 
 
 def _tokens(text: str) -> list[str]:
