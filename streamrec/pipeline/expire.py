@@ -9,9 +9,7 @@ from streamrec.store.shards.shard import Shard
 def expire(store: Store) -> bool:
     """Take one small step of tidying and one of expiry. Return whether more may be left."""
     now = store.clock.for_writing()
-    steps = store.shards.each(
-        lambda shard: tidy(shard, now) | shard.run("standing", now, []) | shard.run("expire", now)
-    )
+    steps = store.shards.each(lambda shard: tidy(shard, now) | shard.run("expire", now))
     return any(steps.values())
 
 

@@ -23,6 +23,7 @@ from streamrec.pipeline.share import Sharer
 from streamrec.store import Store
 from streamrec.store.serving import spread_records
 from streamrec.store.users.reads import ReadListener
+from streamrec.store.users.standings import recount
 
 _TRAINING_PATIENCE_SECONDS = 600
 _SUM_SECONDS, _LONGEST_SUM_SECONDS = 0.4, 30
@@ -59,10 +60,14 @@ class Pipeline:
                 None if is_behind and is_behind() else step()
             )  # it would soon be outdated
 
+        def count_again() -> None:
+            recount(store, Pacer() if is_behind else no_pause)
+
         follow = unless_behind(lambda: self.mirror.renew(store.clock.for_writing()))
         train = (lambda: self._train_gently(is_behind())) if is_behind else self.train
         jobs = [
             Job("expiry", lambda: expire(store), 1),
+            Job("counting actions again", count_again, 5, _TRAINING_PATIENCE_SECONDS),
             Job("following the store", follow, 1),
             Job("embedding titles", unless_behind(self.embed), 0.5),
             Job("training", train, 1, _TRAINING_PATIENCE_SECONDS),

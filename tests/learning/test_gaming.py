@@ -195,7 +195,7 @@ def test_acting_again_is_no_news(site, kind, step):
     assert f'"first_timestamp": {first}' in json.dumps(site.recommender.export("u2"))
 
 
-def test_expiry_finishes_a_recount_that_its_trainer_did_not(site, monkeypatch):
+def test_a_recount_is_finished_after_its_trainer_has_died(site, monkeypatch):
     def die_after_one_step(store, verdicts, now, pause):
         assert store.shards[0].run("standing", now, [(f"u{i}", False, "") for i in range(300)])
 

@@ -4,6 +4,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import chain, repeat
 
 import numpy as np
 import pytest
@@ -75,11 +76,18 @@ def test_a_small_slice_gives_the_signals_that_the_whole_ledger_would(site, monke
 
 
 @pytest.mark.parametrize(
-    ("worked", "others", "rest", "left"),
-    [(1, 0, 0, 15), (1, 1, 2, 13), (1, 100, 15, 0), (100, 1_000, 300, 0)],
+    ("worked", "waited", "others", "rest", "left"),
+    [
+        (1, 0, 0, 0, 15),
+        (1, 0, 1, 2, 13),
+        (1, 0, 100, 15, 0),
+        (100, 0, 1_000, 300, 0),
+        (0, 1, 1, 2, -2),
+    ],
 )
-def test_training_rests_as_far_as_other_threads_work(monkeypatch, worked, others, rest, left):
-    rests = []
+def test_training_rests_as_far_as_others_work(monkeypatch, worked, waited, others, rest, left):
+    rests, clock = [], chain([0], repeat(worked + waited))
+    monkeypatch.setattr(time, "monotonic", clock.__next__)
     monkeypatch.setattr(time, "thread_time", iter([0, worked, worked]).__next__)
     monkeypatch.setattr(time, "process_time", iter([0, worked + others]).__next__)
     monkeypatch.setattr(time, "sleep", rests.append)

@@ -3,7 +3,7 @@
 -- `input` is a user, whether they have earned one, and the ring they are suspected of.
 -- Returns 1 if steps are left.
 --include lib/ledger
-local budget, QUEUE = 600, P .. 'revaluing'
+local budget, QUEUE = 150, P .. 'revaluing'
 for _, verdict in ipairs(input) do
   local user, is_earned, ring = unpack(verdict)
   if call('EXISTS', LEDGER .. user) == 1 and call('HEXISTS', P .. 'erasing', user) == 0 then
@@ -16,7 +16,7 @@ end
 while budget > 0 do
   local user, cursor = unpack(call('HRANDFIELD', QUEUE, 1, 'WITHVALUES'))
   if not user then break end
-  local scan, is_earned = call('HSCAN', LEDGER .. user, cursor, 'COUNT', 200), call('SISMEMBER', P .. 'earned', user) == 1
+  local scan, is_earned = call('HSCAN', LEDGER .. user, cursor, 'COUNT', 100), call('SISMEMBER', P .. 'earned', user) == 1
   for i = 1, #scan[2], 2 do
     local field, entry = scan[2][i], scan[2][i + 1]
     if field:sub(1, 1) ~= WROTE then restate_action(user, field, entry, flagged(entry, is_earned, first_time(entry))) end

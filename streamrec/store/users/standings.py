@@ -10,7 +10,7 @@ from streamrec.store.shards.shard import Shard
 MUTUAL, BLOC = "mutual-", "bloc-"
 """How a ring's name begins: its members lift their own posts, or act on others'."""
 
-_VERDICTS_PER_CALL = 500
+_VERDICTS_PER_CALL = 200
 
 
 class Verdict(NamedTuple):
@@ -30,7 +30,7 @@ def read_suspects(store: Store) -> dict[str, str]:
 def write_verdicts(
     store: Store, verdicts: Iterable[Verdict], now: float, pause: Callable[[], None]
 ) -> None:
-    """Store them, and count the accounts' actions again. Expiry finishes what a crash leaves."""
+    """Store them, and count the accounts' actions again. `recount` finishes what a crash leaves."""
     by_shard = defaultdict[Shard, list[Verdict]](list)
     for verdict in verdicts:
         by_shard[store.shards.of(verdict.user_id)].append(verdict)
@@ -38,3 +38,10 @@ def write_verdicts(
         while shard.run("standing", now, own[:_VERDICTS_PER_CALL]) or own[_VERDICTS_PER_CALL:]:
             own = own[_VERDICTS_PER_CALL:]
             pause()
+
+
+def recount(store: Store, pause: Callable[[], None]) -> None:
+    """Count the actions that still wait for it under their accounts' new standings."""
+    now = store.clock.for_writing()
+    while any(store.shards.each(lambda shard: shard.run("standing", now, [])).values()):
+        pause()
