@@ -10,6 +10,8 @@ from streamrec import Interaction, Post, Suspension, UserErased, Vote
 from streamrec.monitoring.status import read_status
 from streamrec.pipeline.fitting import vetting
 from streamrec.ranking.hot import hot
+from streamrec.settings import Settings
+from streamrec.streaming.inlet import open_inlet
 from tests.model import stored_state, tallies_that_differ, traces_of
 from tests.sites import DAY, HOUR, web_client
 
@@ -195,7 +197,9 @@ def test_acting_again_is_no_news(site, kind, step):
     assert f'"first_timestamp": {first}' in json.dumps(site.recommender.export("u2"))
 
 
-def test_a_recount_is_finished_after_its_trainer_has_died(site, monkeypatch):
+@pytest.mark.real_time
+@pytest.mark.parametrize("by", ["library", "command", "worker"])
+def test_a_recount_is_finished_after_its_trainer_has_died(site, monkeypatch, by):
     def die_after_one_step(store, verdicts, now, pause):
         assert store.shards[0].run("standing", now, [(f"u{i}", False, "") for i in range(300)])
 
@@ -203,5 +207,13 @@ def test_a_recount_is_finished_after_its_trainer_has_died(site, monkeypatch):
     monkeypatch.setattr(vetting, "write_verdicts", die_after_one_step)
     site.recommender.maintain()
     assert tallies_that_differ(site.redis, stored_state(site.redis)["ledger"])
-    site.recommender.maintain()
+    if by == "library":
+        site.recommender.maintain()
+    elif by == "command":
+        with open_inlet(Settings(redis_url=site.url)) as inlet:
+            inlet.write([])
+    else:
+        jobs = {job.name: job.step for job in site.recommender._pipeline.jobs(lambda: False)}
+        while jobs["counting actions again"]():
+            pass
     assert tallies_that_differ(site.redis, stored_state(site.redis)["ledger"]) == []

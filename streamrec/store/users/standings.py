@@ -40,8 +40,7 @@ def write_verdicts(
             pause()
 
 
-def recount(store: Store, pause: Callable[[], None]) -> None:
-    """Count the actions that still wait for it under their accounts' new standings."""
+def recount(store: Store) -> bool:
+    """Count a few more actions under their accounts' new standings. Return whether any are left."""
     now = store.clock.for_writing()
-    while any(store.shards.each(lambda shard: shard.run("standing", now, [])).values()):
-        pause()
+    return any(store.shards.each(lambda shard: shard.run("standing", now, [])).values())
