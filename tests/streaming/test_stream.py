@@ -198,6 +198,10 @@ def test_losing_ones_only_post_is_no_erasure(stack):
 
 
 def test_topics_are_created_to_outlast_history_and_unfit_ones_are_refused(stack, command):
+    def create(name, config):
+        (created,) = stack.admin.create_topics([NewTopic(name, 1, 1, config=config)]).values()
+        created.result()
+
     (worker,) = stack.start_workers()
 
     def config(topic):
@@ -214,8 +218,12 @@ def test_topics_are_created_to_outlast_history_and_unfit_ones_are_refused(stack,
     assert int(config("dead-letters")["retention.ms"]) == 7 * 86_400_000
     worker.kill()
 
-    (created,) = stack.admin.create_topics([NewTopic(f"{stack.prefix}x.votes", 1, 1)]).values()
-    created.result()
+    assert "for good" not in worker.output()
+    create(f"{stack.prefix}y.dead-letters", {"retention.ms": "-1"})
+    worker = stack.launch("worker", "--prefix", f"{stack.prefix}y")
+    eventually(lambda: "y.dead-letters may keep an erased user's id for good" in worker.output())
+
+    create(f"{stack.prefix}x.votes", {})
     refused = command("worker", *stack.options, "--prefix", f"{stack.prefix}x")
     assert refused.returncode == 2
     assert "--add-config retention.ms=" in refused.stderr

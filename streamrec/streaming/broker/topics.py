@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import NamedTuple
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
@@ -88,13 +88,14 @@ async def ensure_topics(settings: Settings, windows: Windows) -> None:
             raise _not_allowed(denied)
         for name in (*KINDS_BY_TOPIC, *COMPACTED):
             if (topic := settings.topic(name)) in existing:
-                actual = {
-                    key: each.value for key, each in (await read_config(admin, topic)).items()
-                }
+                actual = await _read_values(admin, topic)
                 needed_days = 0 if name == "users" else history_days  # its facts are copied
                 _check(topic, actual, wanted[topic], int(_milliseconds(needed_days)))
                 if name != "users":
                     _warn_if_for_good(topic, actual, wanted[topic])
+        if (topic := settings.topic("dead-letters")) in existing:
+            with suppress(TopicAuthorizationFailedError):  # a worker need only write to it
+                _warn_if_for_good(topic, await _read_values(admin, topic), wanted[topic])
 
 
 async def is_kept_for_good(settings: Settings, name: str) -> bool:
@@ -176,6 +177,10 @@ async def read_config(admin: AIOKafkaAdminClient, topic: str) -> dict[str, Confi
     if code:
         raise for_code(code)(topic)
     return {entry[0]: Config(entry[1], entry[3] == _SET_ON_TOPIC) for entry in entries}
+
+
+async def _read_values(admin: AIOKafkaAdminClient, topic: str) -> dict[str, str]:
+    return {key: each.value for key, each in (await read_config(admin, topic)).items()}
 
 
 def _check(topic: str, actual: dict[str, str], wanted: dict[str, str], needed_ms: int) -> None:
