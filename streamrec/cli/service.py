@@ -18,8 +18,9 @@ from streamrec.errors import InvalidArgument, StreamrecError
 from streamrec.settings import Settings
 from streamrec.store import Store
 
-_STOP_SECONDS = 7
+_STOP_SECONDS, _TIDY_SECONDS = 7, 120
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +37,7 @@ def run_service(
     loop, status = uvloop.new_event_loop(), 0
     asyncio.set_event_loop(loop)
     _tune_process()
+    loop.call_later(_TIDY_SECONDS, _tidy_memory)
     with Store(settings, clock) as store:
         store.keeps_feeds = True
         task = loop.create_task(serve(store))
@@ -73,12 +75,19 @@ def require_shared_store(settings: Settings) -> None:
 def _tune_process() -> None:
     sys.setswitchinterval(0.0005)  # Redis idles while the thread that feeds it waits its turn
     gc.freeze()
-    gc.set_threshold(50_000, 20, 100)  # a full collection walks millions of ids
-    if platform.libc_ver()[0] == "glibc":  # it would keep freed arrays, in a pool for each thread
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_TRIM_THRESHOLD, 4_000_000)
-        mallopt(_M_MMAP_THRESHOLD, 4_000_000)
-        mallopt(_M_ARENA_MAX, 2)
+    gc.set_threshold(50_000, 20, 100)  # or a backlog's events would be walked again and again
+    if _GLIBC:  # it would keep freed arrays, in a pool for each thread
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 4_000_000)
+        _GLIBC.mallopt(_M_MMAP_THRESHOLD, 4_000_000)
+        _GLIBC.mallopt(_M_ARENA_MAX, 2)
+
+
+def _tidy_memory() -> None:
+    """At those thresholds Python hardly ever collects in full, and each outage leaves cycles."""
+    gc.collect()
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
+    asyncio.get_running_loop().call_later(_TIDY_SECONDS, _tidy_memory)
 
 
 def exit_quietly_on_sigterm() -> None:

@@ -1,6 +1,8 @@
 """The embedded store, start-up checks, health, the demo and installation."""
 
 import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -11,6 +13,29 @@ import streamrec
 from streamrec import Post, Recommender, StoreError, StoreUnavailable
 from tests.servers import STREAMREC, Process, eventually
 from tests.sites import DAY
+
+GARBAGE = """
+import asyncio, gc, sys, weakref
+from streamrec.cli import service
+from streamrec.settings import Settings
+
+async def serve(store):
+    for _ in range(2):
+        cycle = lambda: None
+        cycle.own, freed = cycle, asyncio.Event()
+        weakref.finalize(cycle, freed.set)
+        gc.collect()  # which makes it old
+        del cycle
+        await freed.wait()
+
+service._TIDY_SECONDS = 0.1
+service.run_service(Settings(redis_url=sys.argv[1]), serve)
+"""
+
+
+def test_a_service_collects_old_cycles_again_and_again(redis_server):
+    ended = subprocess.run([sys.executable, "-c", GARBAGE, redis_server.url], timeout=120)
+    assert ended.returncode == 0
 
 
 def test_the_public_names():

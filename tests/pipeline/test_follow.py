@@ -1,11 +1,14 @@
 """The copy in memory: bounded, and right whatever happens while it loads."""
 
+import gc
 import logging
+import weakref
 
 import pytest
 
 from streamrec import Post, PostDeleted, Recommender, StoreUnavailable, UserErased, Vote
 from streamrec.pipeline import follow
+from streamrec.settings import STRATEGIES
 from streamrec.store.users import histories
 from tests.servers import RedisServer
 from tests.sites import DAY, Site
@@ -84,6 +87,20 @@ def test_a_copy_holds_few_old_posts_and_still_knows_an_old_taste(site, monkeypat
         "Similar to titles that you upvoted or wrote",
     )
     assert site.ids("u") == ["bread", "news"]
+
+
+def test_a_replaced_copy_is_freed_at_once(site):
+    site.post("old", votes=3)
+    for strategy in STRATEGIES:
+        assert site.ids("u", strategy=strategy) == ["old"]
+    gc.disable()
+    try:
+        first = weakref.ref(site.copy.site)
+        Recommender(redis_url=site.url, live_days=40).close()
+        assert site.ids("u") == ["old"]
+        assert first() is None
+    finally:
+        gc.enable()
 
 
 def test_a_copy_follows_redis_back_to_a_snapshot(tmp_path):

@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass
+from weakref import ref
 
 import numpy as np
 
@@ -19,7 +20,7 @@ _UPVOTES_PER_VOTE = 1_000  # an update's cost grows with the upvotes held, so it
 
 @dataclass
 class _Fitted:
-    copy: Copy
+    copy: ref[Copy]
     grouping: Grouping
     erasures: int
     refit_at: int
@@ -59,7 +60,7 @@ class GroupKeeper:
         assert isinstance(strategy, UserGroups)
         if (
             fitted
-            and (fitted.copy, fitted.erasures) == (copy, state.erasures)
+            and (fitted.copy(), fitted.erasures) == (copy, state.erasures)
             and state.votes < fitted.refit_at
         ):
             if state.votes <= fitted.updated_at + len(fitted.grouping) // _UPVOTES_PER_VOTE:
@@ -74,7 +75,8 @@ class GroupKeeper:
         actions = read_actions(recent.histories, rows)
         if not fitted:
             grouping = Grouping(type(strategy), posts, actions)
-            fitted = _Fitted(copy, grouping, state.erasures, state.votes + len(actions) // 20 + 1)
+            refit_at = state.votes + len(actions) // 20 + 1
+            fitted = _Fitted(ref(copy), grouping, state.erasures, refit_at)
         keys = np.array(list(map(hash, recent.users)), np.int64)
         strategy.groups = fitted.grouping.update(posts, actions, keys, copy.site.live_after(now))
         fitted.updated_at, fitted.since = state.votes, min(max(recent.latest, fitted.since), now)

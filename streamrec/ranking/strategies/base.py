@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from functools import partial
+from weakref import proxy
 
 import numpy as np
 
@@ -26,8 +28,9 @@ class Strategy(ABC):
         """It shares the shortlist of any other that has the same `merit`."""
         self.site = site
         alike = [other._shortlists for other in others if type(other).merit is type(self).merit]
+        merit = partial(type(self).merit, proxy(self))  # a cycle would keep a replaced site alive
         self._shortlists: Shortlists = (
-            alike[0] if alike else Shortlists(site, self.merit, has_topics=self.lists_topics)
+            alike[0] if alike else Shortlists(site, merit, has_topics=self.lists_topics)
         )
 
     def shortlist(self, now: float) -> Shortlist:
