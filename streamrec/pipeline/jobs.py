@@ -23,10 +23,8 @@ from streamrec.pipeline.share import Sharer
 from streamrec.store import Store
 from streamrec.store.serving import spread_records
 from streamrec.store.users.reads import ReadListener
-from streamrec.store.users.standings import recount
 
 _TRAINING_PATIENCE_SECONDS = 600
-_RECOUNT_REST = 5  # times a step
 _SUM_SECONDS, _LONGEST_SUM_SECONDS = 0.4, 30
 
 
@@ -63,10 +61,8 @@ class Pipeline:
 
         follow = unless_behind(lambda: self.mirror.renew(store.clock.for_writing()))
         train = (lambda: self._train_gently(is_behind())) if is_behind else self.train
-        count_again = self._recount_gently if is_behind else partial(recount, store)
         jobs = [
             Job("expiry", lambda: expire(store), 1),
-            Job("counting actions again", count_again, 5),
             Job("following the store", follow, 1),
             Job("embedding titles", unless_behind(self.embed), 0.5),
             Job("training", train, 1, _TRAINING_PATIENCE_SECONDS),
@@ -159,12 +155,6 @@ class Pipeline:
     def _hear_reads(self) -> bool:
         with self._hearing:
             return self.reads.poll(self.store.clock.for_writing())
-
-    def _recount_gently(self) -> bool:
-        """Every worker does so, however idle, and all feeds and pages wait for the same Redis."""
-        started, has_more = time.monotonic(), recount(self.store)
-        time.sleep(min(_RECOUNT_REST * (time.monotonic() - started), 1) * has_more)
-        return has_more
 
     def _train_gently(self, is_behind: bool) -> None:
         started = time.monotonic()

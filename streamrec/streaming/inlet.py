@@ -11,7 +11,6 @@ from streamrec.pipeline.expire import expire
 from streamrec.pipeline.ingest import ingest, note_ignored
 from streamrec.settings import Settings
 from streamrec.store import Store
-from streamrec.store.users.standings import recount
 from streamrec.streaming.producer import Producer
 
 _WORTH_TRAINING = 10_000  # events
@@ -51,7 +50,7 @@ class Inlet:
                 note_ignored(self._store, ignored)
             return
         ingest(self.store, [*events, ignored] if ignored else events)
-        while not self._store and expire(self.store) | recount(self.store):  # if no worker does
+        while not self._store and expire(self.store):  # if no worker does
             pass
 
     def train_after(self, events: int) -> None:

@@ -206,14 +206,16 @@ def test_a_recount_is_finished_after_its_trainer_has_died(site, monkeypatch, by)
     site.send(*ring_events(site.now))
     monkeypatch.setattr(vetting, "write_verdicts", die_after_one_step)
     site.recommender.maintain()
+    site.redis.set("streamrec:trainer", "another")
+    site.recommender.maintain()
     assert tallies_that_differ(site.redis, stored_state(site.redis)["ledger"])
+    site.redis.delete("streamrec:trainer")
     if by == "library":
         site.recommender.maintain()
     elif by == "command":
         with open_inlet(Settings(redis_url=site.url)) as inlet:
-            inlet.write([])
+            inlet.train_after(10_000)
     else:
         jobs = {job.name: job.step for job in site.recommender._pipeline.jobs(lambda: False)}
-        while jobs["counting actions again"]():
-            pass
+        jobs["training"]()
     assert tallies_that_differ(site.redis, stored_state(site.redis)["ledger"]) == []

@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
+from streamrec.errors import StoreUnavailable
 from streamrec.store.base import Store
 from streamrec.store.shards.shard import Shard
 
 MUTUAL, BLOC = "mutual-", "bloc-"
 """How a ring's name begins: its members lift their own posts, or act on others'."""
 
-_VERDICTS_PER_CALL = 200
+_PER_CALL = 200
 
 
 class Verdict(NamedTuple):
@@ -30,17 +32,29 @@ def read_suspects(store: Store) -> dict[str, str]:
 def write_verdicts(
     store: Store, verdicts: Iterable[Verdict], now: float, pause: Callable[[], None]
 ) -> None:
-    """Store them, and count the accounts' actions again. `recount` finishes what a crash leaves."""
+    """Store them, and count the accounts' actions again."""
     by_shard = defaultdict[Shard, list[Verdict]](list)
     for verdict in verdicts:
         by_shard[store.shards.of(verdict.user_id)].append(verdict)
     for shard, own in by_shard.items():
-        while shard.run("standing", now, own[:_VERDICTS_PER_CALL]) or own[_VERDICTS_PER_CALL:]:
-            own = own[_VERDICTS_PER_CALL:]
-            pause()
+        _count_again(shard, own, now, pause)
 
 
-def recount(store: Store) -> bool:
-    """Count a few more actions under their accounts' new standings. Return whether any are left."""
-    now = store.clock.for_writing()
-    return any(store.shards.each(lambda shard: shard.run("standing", now, [])).values())
+def is_recounting(store: Store) -> bool:
+    """Whether some actions are still counted under their accounts' old standings."""
+    return any(store.shards.on_key("revaluing", lambda redis, key: redis.exists(key)))
+
+
+def finish_recount(store: Store, now: float, pause: Callable[[], None]) -> None:
+    """Count what an earlier trainer has left, on the shards that are available."""
+    for shard in store.shards:
+        with suppress(StoreUnavailable):
+            _count_again(shard, [], now, pause)
+
+
+def _count_again(
+    shard: Shard, verdicts: list[Verdict], now: float, pause: Callable[[], None]
+) -> None:
+    while shard.run("standing", now, verdicts[:_PER_CALL]) or verdicts[_PER_CALL:]:
+        verdicts = verdicts[_PER_CALL:]
+        pause()
