@@ -13,6 +13,7 @@ test: tools install .venv/with-test examples/node_modules
 
 tools:
 	scripts/need redis-server java mvn chromium openssl docker-compose kustomize promtool redis-server-8 valkey-server-9 postgres-18
+	scripts/kafka --fetch
 
 lint: .venv/with-test
 	$(BIN)/ruff check

@@ -75,7 +75,6 @@ def require_shared_store(settings: Settings) -> None:
 def _tune_process() -> None:
     sys.setswitchinterval(0.0005)  # Redis idles while the thread that feeds it waits its turn
     gc.freeze()
-    gc.set_threshold(50_000, 20, 100)  # or a backlog's events would be walked again and again
     if _GLIBC:  # it would keep freed arrays, in a pool for each thread
         _GLIBC.mallopt(_M_TRIM_THRESHOLD, 4_000_000)
         _GLIBC.mallopt(_M_MMAP_THRESHOLD, 4_000_000)
@@ -83,7 +82,7 @@ def _tune_process() -> None:
 
 
 def _tidy_memory() -> None:
-    """At those thresholds Python hardly ever collects in full, and each outage leaves cycles."""
+    """At a command's thresholds Python hardly ever collects in full, and each outage leaves cycles."""
     gc.collect()
     if _GLIBC:
         _GLIBC.malloc_trim(0)

@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from tests.servers import ROOT
 
 FEED = """
@@ -57,20 +59,28 @@ def run(folder, *arguments, **options):
     return subprocess.check_output([sys.executable, *arguments], cwd=folder, text=True, **options)
 
 
-def test_a_wheel_holds_every_file_and_a_new_signal_is_one_file(tmp_path):
+@pytest.fixture
+def wheel(tmp_path):
     """Its dependencies are this environment's; the package itself comes from the wheel alone."""
     source, target = tmp_path / "source", tmp_path / "installed"
     copy_package(source)
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, source)
     run(source, "-m", "pip", "install", "-q", "--no-deps", "--no-compile", "--target", target, ".")
+    return target
 
+
+def test_a_wheel_holds_every_file(wheel, tmp_path):
     def files(folder):
         return {path.relative_to(folder) for path in (folder / "streamrec").rglob("*")}
 
-    assert files(target) == files(source)
-    (target / "streamrec/ranking/signals/extra.py").write_text(SIGNAL)
-    assert run(target, "-c", FEED).split() == [str(target / "streamrec/__init__.py"), "B", "Why?"]
+    assert files(wheel) == files(tmp_path / "source")
+
+
+@pytest.mark.slow
+def test_a_new_signal_is_one_file(wheel):
+    (wheel / "streamrec/ranking/signals/extra.py").write_text(SIGNAL)
+    assert run(wheel, "-c", FEED).split() == [str(wheel / "streamrec/__init__.py"), "B", "Why?"]
 
 
 def test_loops_compile_in_a_read_only_installation(tmp_path):

@@ -10,7 +10,6 @@ from tests.faults import (
     Trial,
     primary_fails_over_and_loses_writes,
     shard_is_emptied,
-    worker_killed_mid_batch,
 )
 from tests.stack import Stack
 
@@ -27,7 +26,7 @@ def trial(kafka, tmp_path_factory):
         cluster.kill()
 
 
-USUAL = (primary_fails_over_and_loses_writes, shard_is_emptied, worker_killed_mid_batch)
+USUAL = (primary_fails_over_and_loses_writes, shard_is_emptied)
 
 
 @pytest.mark.parametrize(

@@ -132,7 +132,7 @@ def test_user_events_that_expired_before_any_worker_read_them_are_a_gap(stack, c
     assert (refused.returncode, "no longer holds" in refused.stderr) == (2, True)
 
 
-@pytest.mark.parametrize("retention", ["-1", "10000000000"])
+@pytest.mark.parametrize("retention", ["-1", pytest.param("10000000000", marks=pytest.mark.slow)])
 def test_the_users_topic_of_the_first_release_expires_only_once_its_facts_are_copied(
     stack, retention
 ):

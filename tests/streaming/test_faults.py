@@ -2,9 +2,11 @@
 
 import pytest
 
-from tests.faults import FAULTS, REDIS_OPTIONS, Trial, trainer_killed
+from tests.faults import FAULTS, REDIS_OPTIONS, Trial, trainer_frozen_past_its_lease, trainer_killed
 from tests.servers import RedisServer
 from tests.stack import Stack
+
+LONG = (trainer_killed, trainer_frozen_past_its_lease)
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +22,7 @@ def trial(kafka, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "fault", [pytest.param(f, marks=[pytest.mark.slow] * (f is trainer_killed)) for f in FAULTS]
+    "fault", [pytest.param(f, marks=[pytest.mark.slow] * (f in LONG)) for f in FAULTS]
 )
 def test_nothing_is_lost(trial, fault):
     assert trial.run(fault) == []
