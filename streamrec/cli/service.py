@@ -82,7 +82,7 @@ def _tune_process() -> None:
 
 
 def _tidy_memory() -> None:
-    """At a command's thresholds Python hardly ever collects in full, and each outage leaves cycles."""
+    """Under our thresholds Python hardly ever collects in full, and each outage leaves cycles."""
     gc.collect()
     if _GLIBC:
         _GLIBC.malloc_trim(0)

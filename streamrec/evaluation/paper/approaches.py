@@ -53,7 +53,7 @@ def keywords(data: PaperData, random: Generator) -> dict[str, Any]:
 
     def recommend(labels: Labels, centres: Centres) -> tuple[csr_array, csr_array]:
         pools = members(labels, len(centres))
-        return liked @ pools.T > 0, pools
+        return liked @ pools > 0, pools
 
     return _measure(features, trial, recommend, random)
 
@@ -69,11 +69,11 @@ def _cluster_users(
     rest.append(random.permutation(unable)[len(unable) // TEST_ONE_USER_IN :])
     training = votes[np.concatenate(rest)]
     trial = withhold(votes[tested], random)
-    liked, newcomers = upvotes(training), describe(trial.known)
+    likers, newcomers = upvotes(training).T.tocsr(), describe(trial.known)
 
     def recommend(labels: Labels, centres: Centres) -> tuple[csr_array, csr_array]:
         k = len(centres)
-        return members(centres.nearest(newcomers)[0], k).T > 0, members(labels, k) @ liked > 0
+        return members(centres.nearest(newcomers)[0], k) > 0, likers @ members(labels, k) > 0
 
     return _measure(describe(training), trial, recommend, random)
 

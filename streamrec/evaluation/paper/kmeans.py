@@ -81,9 +81,9 @@ def kmeans(rows: csr_array, starts: csr_array) -> tuple[Labels, Centres]:
 
 
 def members(labels: Labels, k: int) -> csr_array:
-    """Clusters by rows: 1 where the row is in the cluster."""
-    places = np.arange(len(labels), dtype=np.int32)
-    return csr_array((np.ones(len(labels), np.float32), (labels, places)), shape=(k, len(labels)))
+    """Rows by clusters: 1 where the row is in the cluster."""
+    starts = np.arange(len(labels) + 1, dtype=np.int32)
+    return csr_array((np.ones(len(labels), np.float32), labels, starts), shape=(len(labels), k))
 
 
 def _squared_lengths(rows: csr_array) -> NDArray[np.float32]:
@@ -97,15 +97,16 @@ def _nearest(
     products: Array, labels: Array, offsets: Array,
 ) -> None:  # fmt: skip
     for row in range(len(labels)):
-        products[:], offsets[row] = 0, np.inf
+        products[:], label, least = 0, 0, np.inf
         for cell in range(starts[row], starts[row + 1]):
             value, column = values[cell], sums[columns[cell]]
             for centre in range(len(products)):
                 products[centre] += value * column[centre]
         for centre in range(len(products)):
             offset = lengths[centre] - 2 * shares[centre] * products[centre]
-            if offset < offsets[row]:
-                labels[row], offsets[row] = centre, offset
+            if offset < least:
+                label, least = centre, offset
+        labels[row], offsets[row] = label, least
 
 
 @long_kernel

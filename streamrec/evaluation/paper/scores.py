@@ -26,10 +26,10 @@ class Trial:
     def count(self, chosen: csr_array, pools: csr_array) -> tuple[Counts, Counts]:
         """Each user's found upvotes and set size, without building any set.
 
-        A user's set is the posts of their `chosen` (users by clusters) `pools` (clusters by posts),
+        A user's set is the posts of their `chosen` (users by clusters) `pools` (posts by clusters),
         less those they are known to have voted on. One user's pools must not overlap.
         """
-        by_post = pools.T.tocsr().astype(np.int32)
+        by_post = pools.astype(np.int32)
 
         def inside(votes: csr_array) -> Counts:
             return np.asarray(((votes != 0) @ by_post).multiply(chosen).sum(axis=1), np.int64)
