@@ -1,13 +1,13 @@
 """The command line. Each command is a module with `add_arguments` and `run`, loaded when chosen."""
 
 import argparse
-import gc
 import importlib
 import logging
 import os
 import sys
 from collections.abc import Sequence
 
+from streamrec.cli.memory import collect_by_the_clock
 from streamrec.cli.options import add_settings, read_settings
 from streamrec.cli.terminal import write_utf8
 from streamrec.errors import StreamrecError
@@ -40,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     write_utf8()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # ranking multiplies small matrices
-    gc.set_threshold(50_000, 20, 100)  # or modules and events would be walked again and again
+    collect_by_the_clock()
     parser = argparse.ArgumentParser(
         prog="streamrec", description="A streaming recommender for Reddit-like sites."
     )

@@ -1,11 +1,9 @@
 """Running a long-lived command until it is told to stop."""
 
 import asyncio
-import ctypes
 import gc
 import logging
 import os
-import platform
 import signal
 import sys
 from collections.abc import Callable, Coroutine
@@ -14,13 +12,12 @@ from typing import Any, NoReturn
 
 import uvloop
 
+from streamrec.cli.memory import release_arrays_at_once
 from streamrec.errors import InvalidArgument, StreamrecError
 from streamrec.settings import Settings
 from streamrec.store import Store
 
-_STOP_SECONDS, _TIDY_SECONDS = 7, 120
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
-_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_STOP_SECONDS = 7
 
 logger = logging.getLogger(__name__)
 
@@ -36,8 +33,9 @@ def run_service(
     """
     loop, status = uvloop.new_event_loop(), 0
     asyncio.set_event_loop(loop)
-    _tune_process()
-    loop.call_later(_TIDY_SECONDS, _tidy_memory)
+    sys.setswitchinterval(0.0005)  # Redis idles while the thread that feeds it waits its turn
+    gc.freeze()
+    release_arrays_at_once()
     with Store(settings, clock) as store:
         store.keeps_feeds = True
         task = loop.create_task(serve(store))
@@ -70,23 +68,6 @@ def require_shared_store(settings: Settings) -> None:
             "redis_url: with Kafka, every process must use the site's one Redis, or each would "
             "hold a part of the site. Pass --redis-url or set STREAMREC_REDIS_URL."
         )
-
-
-def _tune_process() -> None:
-    sys.setswitchinterval(0.0005)  # Redis idles while the thread that feeds it waits its turn
-    gc.freeze()
-    if _GLIBC:  # it would keep freed arrays, in a pool for each thread
-        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 4_000_000)
-        _GLIBC.mallopt(_M_MMAP_THRESHOLD, 4_000_000)
-        _GLIBC.mallopt(_M_ARENA_MAX, 2)
-
-
-def _tidy_memory() -> None:
-    """Under our thresholds Python hardly ever collects in full, and each outage leaves cycles."""
-    gc.collect()
-    if _GLIBC:
-        _GLIBC.malloc_trim(0)
-    asyncio.get_running_loop().call_later(_TIDY_SECONDS, _tidy_memory)
 
 
 def exit_quietly_on_sigterm() -> None:

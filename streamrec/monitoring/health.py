@@ -25,7 +25,8 @@ class Health:
         self.name = name
         self.problem: str | None = None
         self._deadlines: dict[str, float] = {}
-        self._failures: dict[str, tuple[float, Exception]] = {}
+        self._failures: dict[str, tuple[float, type[Exception], str]] = {}
+        """Not the errors themselves, whose frames would keep a replaced site in memory."""
         self._loading: float | None = None
         self._delays = deque[float](maxlen=2_000)
         meaning = "From an event's Kafka time to the publication of its user's feed"
@@ -56,7 +57,8 @@ class Health:
             logger.warning(
                 "%s failed and will run again: %s", task, error, exc_info=not is_expected
             )
-            self._failures[task] = time.monotonic(), error.with_traceback(None)
+            words = str(error) if is_expected else type(error).__name__
+            self._failures[task] = time.monotonic(), type(error), words
             self._failure_counter.labels(task).inc()
             return None
         self._failures.pop(task, None)
@@ -76,9 +78,9 @@ class Health:
     def problems(self, ignoring: type[Exception] | tuple[()] = ()) -> list[str]:
         """The tasks whose last run failed, and any lasting problem."""
         failed = [
-            f"{task} failed: {error if isinstance(error, StreamrecError) else type(error).__name__}"
-            for task, (_, error) in list(self._failures.items())
-            if not isinstance(error, ignoring)
+            f"{task} failed: {words}"
+            for task, (_, kind, words) in list(self._failures.items())
+            if not issubclass(kind, ignoring)
         ]
         return failed + ([self.problem] if self.problem else [])
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from streamrec.events.kinds import DAY_SECONDS, Event
 from streamrec.events.validation import Ignored
 from streamrec.pipeline.expire import expire
+from streamrec.pipeline.fitting.recount import finish_recount
 from streamrec.pipeline.ingest import ingest, note_ignored
 from streamrec.settings import Settings
 from streamrec.store import Store
@@ -50,8 +51,10 @@ class Inlet:
                 note_ignored(self._store, ignored)
             return
         ingest(self.store, [*events, ignored] if ignored else events)
-        while not self._store and expire(self.store):  # if no worker does
-            pass
+        if not self._store:  # there may be no worker
+            while expire(self.store):
+                pass
+            finish_recount(self.store)
 
     def train_after(self, events: int) -> None:
         """Train the models on many new events, if there is no Kafka and so may be no worker."""

@@ -15,25 +15,22 @@ from tests.servers import STREAMREC, Process, eventually
 from tests.sites import DAY
 
 GARBAGE = """
-import asyncio, gc, sys, weakref
-from streamrec.cli import service
-from streamrec.settings import Settings
+import gc, sys, threading, weakref
+from streamrec.cli import main, memory
 
-async def serve(store):
-    for _ in range(2):
-        cycle = lambda: None
-        cycle.own, freed = cycle, asyncio.Event()
-        weakref.finalize(cycle, freed.set)
-        gc.collect()  # which makes it old
-        del cycle
-        await freed.wait()
-
-service._TIDY_SECONDS = 0.1
-service.run_service(Settings(redis_url=sys.argv[1]), serve)
+memory._TIDY_SECONDS = 0.1
+main(["status", "--redis-url", sys.argv[1]])
+for _ in range(2):
+    cycle = lambda: None
+    cycle.own, freed = cycle, threading.Event()
+    weakref.finalize(cycle, freed.set)
+    gc.collect()  # which makes it old
+    del cycle
+    assert freed.wait(60)
 """
 
 
-def test_a_service_collects_old_cycles_again_and_again(redis_server):
+def test_a_command_collects_old_cycles_again_and_again(redis_server):
     ended = subprocess.run([sys.executable, "-c", GARBAGE, redis_server.url], timeout=120)
     assert ended.returncode == 0
 

@@ -210,11 +210,14 @@ def test_a_recount_is_finished_after_its_trainer_has_died(site, monkeypatch, by)
     site.recommender.maintain()
     assert tallies_that_differ(site.redis, stored_state(site.redis)["ledger"])
     site.redis.delete("streamrec:trainer")
+    site.redis.config_set("maxmemory", 1)
+    site.recommender._pipeline.train()
+    site.redis.config_set("maxmemory", 0)
     if by == "library":
         site.recommender.maintain()
     elif by == "command":
         with open_inlet(Settings(redis_url=site.url)) as inlet:
-            inlet.train_after(10_000)
+            inlet.write([])
     else:
         jobs = {job.name: job.step for job in site.recommender._pipeline.jobs(lambda: False)}
         jobs["training"]()

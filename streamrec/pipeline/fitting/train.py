@@ -8,10 +8,10 @@ from threadpoolctl import ThreadpoolController
 
 from streamrec.learning import models
 from streamrec.learning.models import Pause, no_pause
+from streamrec.pipeline.fitting.recount import finish_recount
 from streamrec.pipeline.fitting.vetting import vetted_slice
 from streamrec.pipeline.follow import Copy, Mirror
 from streamrec.store.site.models import MODELS, Arrays, spread_models, training
-from streamrec.store.users.standings import finish_recount, is_recounting
 
 _USERS_PER_SAMPLE = 2
 
@@ -31,7 +31,7 @@ class Trainer:
         with self._turn:
             if not self._store.reads_only:
                 spread_models(self._store)
-                self._finish_recount(now, pause)
+                finish_recount(self._store, pause)
             for name in MODELS:
                 if not (copy := self._due(name, now)):
                     continue
@@ -45,13 +45,6 @@ class Trainer:
                     if offer and copy and (arrays := self._fit(name, copy, now, pause)):
                         offer(copy.versions[name], arrays)
                 mirror.catch_up(now)
-
-    def _finish_recount(self, now: float, pause: Pause) -> None:
-        """Under the lease, so that Redis is never asked by two trainers at once."""
-        if is_recounting(self._store):
-            with training(self._store, "weights", now) as offer:
-                if offer:
-                    finish_recount(self._store, now, pause)
 
     def _due(self, name: str, now: float) -> Copy | None:
         with self._mirror.lock:

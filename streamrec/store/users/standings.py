@@ -2,10 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from typing import NamedTuple
 
-from streamrec.errors import StoreUnavailable
 from streamrec.store.base import Store
 from streamrec.store.shards.shard import Shard
 
@@ -37,24 +35,23 @@ def write_verdicts(
     for verdict in verdicts:
         by_shard[store.shards.of(verdict.user_id)].append(verdict)
     for shard, own in by_shard.items():
-        _count_again(shard, own, now, pause)
+        count_again(shard, own, now, pause)
 
 
-def is_recounting(store: Store) -> bool:
-    """Whether some actions are still counted under their accounts' old standings."""
-    return any(store.shards.on_key("revaluing", lambda redis, key: redis.exists(key)))
+def recounting(store: Store) -> list[Shard]:
+    """The shards where some actions are still counted under their accounts' old standings."""
+
+    def has_any(shard: Shard) -> bool:
+        with shard.using() as redis:
+            return bool(redis.exists(shard.key("revaluing")))
+
+    return [shard for shard, found in store.shards.each(has_any).items() if found]
 
 
-def finish_recount(store: Store, now: float, pause: Callable[[], None]) -> None:
-    """Count what an earlier trainer has left, on the shards that are available."""
-    for shard in store.shards:
-        with suppress(StoreUnavailable):
-            _count_again(shard, [], now, pause)
-
-
-def _count_again(
+def count_again(
     shard: Shard, verdicts: list[Verdict], now: float, pause: Callable[[], None]
 ) -> None:
+    """Give a shard its verdicts, and take steps until it has counted every action that is due."""
     while shard.run("standing", now, verdicts[:_PER_CALL]) or verdicts[_PER_CALL:]:
         verdicts = verdicts[_PER_CALL:]
         pause()
