@@ -5,6 +5,7 @@ import re
 import threading
 import time
 from contextlib import contextmanager
+from unittest.mock import patch
 
 import httpx
 import redis
@@ -14,9 +15,11 @@ from prometheus_client import CollectorRegistry
 from streamrec import Post, Preferences, Recommender, Vote
 from streamrec.monitoring.health import Health
 from streamrec.pipeline.fitting.vetting import vetted_slice
+from streamrec.store.shards.shard import Shard
 from streamrec.streaming.inlet import Inlet
 from streamrec.web.app import create_app, listen
 from streamrec.web.backend import Backend
+from tests.servers import eventually
 
 HOUR, DAY = 3_600, 86_400
 
@@ -70,6 +73,25 @@ class Site:
     def close(self):
         self.recommender.close()
         self.redis.close()
+
+
+@contextmanager
+def restarts_during(server, script, is_wanted=lambda value: True):
+    """Redis restarts, with all its data, after the first such call of a script."""
+    run, restarts = Shard.run, []
+
+    def run_and_restart(shard, name, now, value=None, *blobs):
+        result = run(shard, name, now, value, *blobs)
+        if name == script and is_wanted(value) and not restarts:
+            restarts.append(server.client.save())
+            server.kill()
+            server.start()
+            eventually(server.client.ping, ignoring=[redis.RedisError])
+        return result
+
+    with patch.object(Shard, "run", run_and_restart):
+        yield
+    assert restarts
 
 
 def allow_frontend(url, page):

@@ -10,7 +10,7 @@ import secrets
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import accumulate, takewhile
+from itertools import accumulate, batched, takewhile
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -22,12 +22,13 @@ from streamrec.events.precedence import DELETION_TIE, tie
 from streamrec.feed.content.describe import describe_post, describe_preferences
 from streamrec.ranking.site.records import NOBODY, PostRecord
 from streamrec.store.scripts import source
+from streamrec.store.shards.scans import START, scan_page
 from streamrec.store.shards.shard import Shard
 
 if TYPE_CHECKING:
     from streamrec.store.base import Store
 
-Page = tuple[int, list[tuple[Any, ...]], bytes]
+Page = tuple[str, list[tuple[Any, ...]], bytes]
 """A scan's next cursor, the items that it found, and any bytes that go with them."""
 
 _SIGNALS_OF_FORMAT_1 = """
@@ -71,9 +72,10 @@ def finish(store: Store) -> None:
         if time.monotonic() > logged_at + 5:
             logged_at, left = time.monotonic(), _posts_left(shard)
             logger.info("upgrading the store to format 2: at its %s, %d posts are left", step, left)
-        next_cursor, items, blob = _STEPS[step](shard, int(cursor))
+        next_cursor, items, blob = _STEPS[step](shard, cursor)
         later = steps[steps.index(step) + 1 :]
-        reached = f"{step} {next_cursor}" if next_cursor else f"{later[0]} 0" if later else ""
+        next_step = f"{later[0]} {START}" if later else ""
+        reached = next_step if next_cursor == START else f"{step} {next_cursor}"
         while True:
             sizes = accumulate(len(str(item[-1:])) for item in items)
             part = items[: 1 + len(list(takewhile(_CALL_BYTES.__gt__, sizes)))]
@@ -95,9 +97,9 @@ def _posts_left(shard: Shard) -> int:
     )
 
 
-def _posts(shard: Shard, cursor: int) -> Page:
-    cursor, found = shard.redis.zscan(shard.key("history"), cursor, count=300)
-    ids = [post_id.decode() for post_id, _ in found]
+def _posts(shard: Shard, cursor: str) -> Page:
+    cursor, found = scan_page(shard, "ZSCAN", "history", cursor, 300)
+    ids = [post_id.decode() for post_id in found[::2]]
     records = _read(shard, [shard.key(f"post:{post_id}") for post_id in ids])
     authors = shard.redis.hmget(shard.key("authors"), ids) if ids else []
     items = [
@@ -119,9 +121,9 @@ def _upgraded(post_id: str, stored: bytes, author: bytes) -> str:
     return msgspec.json.encode(record).decode()
 
 
-def _preferences(shard: Shard, cursor: int, *, keeps_wordings: bool = False) -> Page:
+def _preferences(shard: Shard, cursor: str, *, keeps_wordings: bool = False) -> Page:
     """While the posts are upgraded, titles are worded in two ways, so a mute needs both."""
-    cursor, keys = shard.redis.scan(cursor, shard.key("prefs:*"), count=2_000)
+    cursor, keys = scan_page(shard, "SCAN", "prefs:*", cursor, 2_000)
 
     def upgraded() -> Iterator[tuple[str, str]]:
         for key, stored in zip(keys, _read(shard, keys), strict=True):
@@ -138,20 +140,21 @@ def _preferences(shard: Shard, cursor: int, *, keeps_wordings: bool = False) -> 
     return cursor, list(upgraded()), b""
 
 
-def _feeds(shard: Shard, cursor: int) -> Page:
-    cursor, found = shard.redis.zscan(shard.key("active"), cursor, count=1_000)
-    return cursor, [(user.decode(), active_at) for user, active_at in found], b""
+def _feeds(shard: Shard, cursor: str) -> Page:
+    cursor, found = scan_page(shard, "ZSCAN", "active", cursor, 1_000)
+    pairs = batched(found, 2, strict=True)
+    return cursor, [(user.decode(), float(active_at)) for user, active_at in pairs], b""
 
 
-def _weights(shard: Shard, _: int) -> Page:
+def _weights(shard: Shard, _: str) -> Page:
     if not (stored := shard.redis.hget(shard.key("models"), "weights")):
-        return 0, [], b""
+        return START, [], b""
     arrays, named = dict(np.load(io.BytesIO(stored))), io.BytesIO()
     np.savez(named, allow_pickle=False, **arrays | {"signals": _SIGNALS_OF_FORMAT_1.split()})
-    return 0, [()], named.getvalue()
+    return START, [()], named.getvalue()
 
 
-_STEPS: dict[str, Callable[[Shard, int], Page]] = {
+_STEPS: dict[str, Callable[[Shard, str], Page]] = {
     "mutes": partial(_preferences, keeps_wordings=True),
     "posts": _posts,
     "preferences": _preferences,

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -28,7 +29,7 @@ from tests.model import (
     traces_of,
 )
 from tests.servers import ROOT, RedisServer
-from tests.sites import DAY, Site, allow_frontend
+from tests.sites import DAY, Site, allow_frontend, restarts_during
 from tests.store.earlier_release import EVENTS, NOW, OTHERS
 
 SENT = EVENTS + msgspec.to_builtins(OTHERS)
@@ -194,6 +195,22 @@ def test_a_kill_after_any_step_loses_nothing_and_the_earlier_acl_reads_throughou
         assert page(frontend, "away")[0]["reason"] == "You are active in c1"
         with pytest.raises(redis.exceptions.NoPermissionError):
             frontend.hget("streamrec:ledger:fan0", "vp0")
+
+
+def test_a_restart_of_redis_skips_no_post(open_site, server):
+    early = [f"unknown{i}" for i in range(2_000)]
+    with server.raw.pipeline() as writes:
+        entry = server.raw.hget("streamrec:votes:p0", "fan0")
+        for post_id in early:
+            writes.hset(f"streamrec:votes:{post_id}", "fan0", entry)
+            writes.zadd("streamrec:history", {post_id: NOW})
+        writes.execute()
+    with restarts_during(
+        server, "migration/step", lambda call: re.match("posts [1-9]", call["reached"])
+    ):
+        site = open_site()
+    assert site.redis.keys("streamrec:votes:*") == []
+    assert site.redis.hlen("streamrec:ledger:fan0") == 1 + len(early)
 
 
 def test_processes_that_start_together_share_the_work(open_site):

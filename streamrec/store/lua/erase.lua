@@ -1,6 +1,6 @@
 #!lua flags=allow-oom
 -- One small step of one erasure. Returns 1 if there was anything to do.
---include lib/kinds
+--include lib/kinds lib/scan
 local STEP = 300
 local disowned = call('SRANDMEMBER', P .. 'disowning')
 if disowned then
@@ -20,7 +20,7 @@ if not user then return 0 end
 local progress = call('HGET', P .. 'erasing', user)
 local hash = progress:sub(1, 8)
 local time = tonumber(call('HGET', P .. 'erased', hash))
-local scan = call('HSCAN', LEDGER .. user, progress:sub(9), 'COUNT', STEP)
+local scan = scan_on('HSCAN', LEDGER .. user, progress:sub(9), STEP)
 
 for i = 1, #scan[2], 2 do
   local letter, id, entry = scan[2][i]:sub(1, 1), scan[2][i]:sub(2), scan[2][i + 1]

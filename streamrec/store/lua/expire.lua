@@ -1,6 +1,6 @@
 #!lua flags=allow-oom
 -- One small step of expiry. Returns 1 if there may be more to do.
---include lib/ledger
+--include lib/ledger lib/scan
 local budget, horizon = 600, now - history_seconds
 
 local function older(set, time)
@@ -47,7 +47,7 @@ local function sweep(user, cursor)
     call('ZREM', P .. 'oldest', user)
     forget_pages(user, horizon)
   end
-  local scan, ids, next_at = call('HSCAN', LEDGER .. user, cursor, 'COUNT', 300), {}, math.huge
+  local scan, ids, next_at = scan_on('HSCAN', LEDGER .. user, cursor, 300), {}, math.huge
   for i = 1, #scan[2], 2 do ids[#ids + 1] = scan[2][i]:sub(2) end
   for i, place in ipairs(call_on(ids, 'HMGET', P .. 'places')) do
     local id = ids[i]
@@ -75,7 +75,7 @@ end
 
 -- After the operator has changed what is served, every stored feed counts as aged.
 local function age_feeds(set, cursor)
-  local scan, aged = call('ZSCAN', P .. set, cursor, 'COUNT', 500), {}
+  local scan, aged = scan_on('ZSCAN', P .. set, cursor, 500), {}
   for i = 1, #scan[2], 2 do add_pair(aged, 0, scan[2][i]) end
   call_on(aged, 'ZADD', P .. set, 'XX')
   if scan[1] == '0' then call('HDEL', P .. 'replanning', set) else call('HSET', P .. 'replanning', set, scan[1]) end

@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- One small step of following a change of rules: in the hot sets, or in the tallies that a suspended
 -- user has voted in. Returns 1 if there was anything to do.
---include lib/ledger
+--include lib/ledger lib/scan
 local STEP = 200
 
 local function go_on(queue, name, cursor)
@@ -10,13 +10,13 @@ local function go_on(queue, name, cursor)
 end
 
 local function reshelve_some(set, cursor)
-  local scan = call('ZSCAN', set, cursor, 'COUNT', STEP)
+  local scan = scan_on('ZSCAN', set, cursor, STEP)
   for i = 1, #scan[2], 2 do reshelve(scan[2][i]) end
   if go_on('reshelving', set, scan[1]) and set == P .. 'live' then call('HSET', P .. 'site', 'languages', 'ready') end
 end
 
 local function recount_some(user, cursor)
-  local scan, is_suspended = call('HSCAN', LEDGER .. user, cursor, 'COUNT', STEP), call('HGET', P .. 'irregular', user) == '1'
+  local scan, is_suspended = scan_on('HSCAN', LEDGER .. user, cursor, STEP), call('HGET', P .. 'irregular', user) == '1'
   for i = 1, #scan[2], 2 do
     local id = scan[2][i]:sub(2)
     if scan[2][i]:sub(1, 1) == WROTE then

@@ -11,6 +11,7 @@ from streamrec.events.serving import Experiment
 from streamrec.feed.receipts import Exposure
 from streamrec.store.base import Store
 from streamrec.store.serving import read_records
+from streamrec.store.shards.scans import scan, scan_pairs
 from streamrec.store.shards.shard import Shard
 from streamrec.store.users.histories import Entry, read_entries, read_heeded
 
@@ -49,11 +50,10 @@ def read_participants(
 
 def _users(shard: Shard, experiment: Experiment, active_after: float) -> list[str]:
     """A voter from Kafka is only due, or leased, until their next feed."""
-    with shard.using() as redis:
-        users = set(redis.sscan_iter(shard.key(f"exposed:{experiment.id}"), count=1_000))
-        for name, least in (("due", 0), ("leased", 0), ("active", active_after)):
-            members = redis.zscan_iter(shard.key(name), count=1_000)
-            users.update(user for user, time in members if time >= least)
+    users = set(scan(shard, "SSCAN", f"exposed:{experiment.id}"))
+    for name, least in (("due", 0), ("leased", 0), ("active", active_after)):
+        members = scan_pairs(shard, "ZSCAN", name)
+        users.update(user for user, time in members if float(time) >= least)
     return sorted(user.decode() for user in users)
 
 

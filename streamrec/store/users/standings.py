@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from streamrec.store.base import Store
+from streamrec.store.shards.scans import scan_pairs
 from streamrec.store.shards.shard import Shard
 
 MUTUAL, BLOC = "mutual-", "bloc-"
@@ -23,8 +24,8 @@ class Verdict(NamedTuple):
 
 def read_suspects(store: Store) -> dict[str, str]:
     """Each suspected account's ring."""
-    parts = store.shards.on_key("suspects", lambda redis, key: dict(redis.hscan_iter(key)))
-    return {user.decode(): ring.decode() for part in parts for user, ring in part.items()}
+    parts = store.shards.each(lambda shard: list(scan_pairs(shard, "HSCAN", "suspects")))
+    return {user.decode(): ring.decode() for part in parts.values() for user, ring in part}
 
 
 def write_verdicts(
