@@ -95,8 +95,8 @@ def stack(kafka, redis_server, prefix, tmp_path):
 
 @pytest.fixture
 def site(redis_server, request):
-    marks = {mark.name for mark in request.node.iter_markers()}
-    is_fixed = "fixed_time" in marks and "real_time" not in marks
-    site = Site(redis_server.url, 1_790_000_000.0 if is_fixed else None)
+    """It starts at one time, as standings and the chances of new posts go by the hour."""
+    is_real = request.node.get_closest_marker("real_time")
+    site = Site(redis_server.url, None if is_real else 1_790_000_000.0)
     yield site
     site.close()

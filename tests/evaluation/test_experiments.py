@@ -183,6 +183,7 @@ def test_erasure_suspension_deletion_and_time_reach_an_experiment(site):
     assert site.redis.keys("*exposed*") == []
 
 
+@pytest.mark.real_time
 def test_an_experiment_is_listed_and_mistakes_are_named(site, command):
     """tests/test_manual.py takes one through its commands."""
     site.send(*posts(site.now))

@@ -112,7 +112,10 @@ def test_a_post_from_the_future_does_not_top_hot_but_some_skew_is_fine(site):
 
 
 def test_the_library_takes_numpy_and_datetimes_and_explains_the_rest(site):
-    good = [Post(np.int64(7), "T", datetime.now(UTC)), Vote(1, 7, np.int8(1), np.float64(site.now))]
+    good = [
+        Post(np.int64(7), "T", datetime.fromtimestamp(site.now, UTC)),
+        Vote(1, 7, np.int8(1), np.float64(site.now)),
+    ]
     bad = [Vote("u", "7", 1, float("nan")), Post("x", "\ud800", site.now), object(), {"value": 1}]
     assert [rejection.position for rejection in site.recommender.ingest(good + bad).rejected] == [
         2,

@@ -12,8 +12,6 @@ from streamrec.pipeline.refresh import refresh
 from streamrec.sources.simulated import SimulatedSite
 from tests.sites import DAY, Site, all_pages, web_client
 
-pytestmark = pytest.mark.fixed_time
-
 USERS = [*SimulatedSite(0).users[:40], "stranger", "ünï:code"]
 
 

@@ -27,6 +27,7 @@ def crowd(site, count, name="x", hours_old=0, **fields):
     )
 
 
+@pytest.mark.real_time
 def test_a_rare_language_at_the_bottom_fills_a_page_in_one_call(site):
     crowd(site, 20, "plain", hours_old=90)
     crowd(site, 8_000, language="en")

@@ -20,6 +20,7 @@ def served(tmp_path_factory):
     )
     with httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=120) as client:
         api.wait_for_port(port)
+        client.get("/health")  # the port is open before the store is
         yield server, client
     api.kill()
     server.kill()

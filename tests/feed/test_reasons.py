@@ -36,6 +36,7 @@ def domain(post):
     return (post.url or "").partition("/")[0]
 
 
+@pytest.mark.real_time
 def test_every_kind_of_reason_is_true_by_the_ledger(site):
     events = random_site(random.Random(0), site.now)
     site.send(*events)
@@ -113,6 +114,7 @@ def publish(site):
 
 
 @pytest.mark.parametrize("code", CAUSES)
+@pytest.mark.real_time
 def test_the_one_thing_that_sets_a_post_apart_is_its_reason_while_that_is_true(site, code):
     liked, following = CAUSES[code]
     site.send(*(Post(f"p{i}", f"w{i}", site.now - 3 * HOUR, f"c{i}") for i in range(20)))

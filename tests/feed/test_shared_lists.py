@@ -6,8 +6,6 @@ from streamrec import Post, PostDeleted, Preferences, Vote
 from streamrec.sources.simulated import SimulatedSite
 from tests.sites import DAY, Site, all_pages
 
-pytestmark = pytest.mark.fixed_time
-
 
 @pytest.fixture
 def site(site):

@@ -14,8 +14,6 @@ from streamrec.ranking.site.records import INTERACTIONS
 from streamrec.ranking.site.tables import POST
 from streamrec.ranking.taste import USUAL_WORTHS
 
-pytestmark = pytest.mark.fixed_time
-
 
 def test_a_post_like_those_that_others_vote_down_sinks_for_someone_who_never_has(site):
     """Questions draw more upvotes than the rest, and many more downvotes."""

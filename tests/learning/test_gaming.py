@@ -15,8 +15,6 @@ from streamrec.streaming.inlet import open_inlet
 from tests.model import stored_state, tallies_that_differ, traces_of
 from tests.sites import DAY, HOUR, web_client
 
-pytestmark = pytest.mark.fixed_time
-
 RING = [f"ring-{i}-" for i in range(20)]
 POPULAR = [f"pop{i}" for i in range(14)]
 

@@ -60,6 +60,7 @@ def test_titles_in_any_script_give_keywords(title, same_topic):
     assert not set(keywords(title)) & set(keywords("The moon and a spoon"))
 
 
+@pytest.mark.real_time
 def test_clusters_follow_new_topics_and_are_the_same_everywhere(site):
     posts = [
         event for event in SimulatedSite(1).history(NOW - 6 * DAY, NOW) if isinstance(event, Post)
@@ -108,6 +109,7 @@ def test_later_votes_cannot_change_an_earlier_prediction():
     assert first[-1]["blend"] != second[-1]["blend"]
 
 
+@pytest.mark.real_time
 def test_weights_learned_by_two_workers_rank_like_the_librarys(stack, site):
     timeline = Timeline.of(SimulatedSite(2).history(NOW - 3 * DAY, NOW))
     past = timeline.posts + timeline.actions[: len(timeline.actions) * 4 // 5]

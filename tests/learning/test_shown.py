@@ -15,8 +15,6 @@ from streamrec.ranking.weights import Weights
 from tests.model import traces_of
 from tests.sites import DAY, HOUR
 
-pytestmark = pytest.mark.fixed_time
-
 
 @pytest.fixture
 def busy(site):

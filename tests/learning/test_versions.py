@@ -18,8 +18,6 @@ from streamrec.sources.simulated import SimulatedSite
 from streamrec.store.notices.evaluations import add_evaluation
 from tests.sites import HOUR, Site
 
-pytestmark = pytest.mark.fixed_time
-
 USER = "ash_fox"
 
 

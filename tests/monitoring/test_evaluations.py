@@ -3,10 +3,13 @@
 import json
 import time
 
+import pytest
+
 from streamrec.monitoring.status import read_status
 from streamrec.store.notices.evaluations import add_evaluation, read_evaluations
 
 
+@pytest.mark.real_time
 def test_the_papers_verdict_outlasts_any_number_of_replays(site):
     store = site.recommender._store
 

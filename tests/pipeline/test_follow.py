@@ -89,6 +89,7 @@ def test_a_copy_holds_few_old_posts_and_still_knows_an_old_taste(site, monkeypat
     assert site.ids("u") == ["bread", "news"]
 
 
+@pytest.mark.real_time
 def test_a_replaced_copy_is_freed_at_once(site):
     site.post("old", votes=3)
     for strategy in STRATEGIES:

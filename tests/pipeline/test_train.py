@@ -22,8 +22,6 @@ from streamrec.store.progress import join_log
 from streamrec.store.users.histories import read_recent
 from tests.sites import DAY
 
-pytestmark = pytest.mark.fixed_time
-
 
 @pytest.fixture
 def site(site):

@@ -46,6 +46,7 @@ def test_milliseconds_are_named():
                 call()
 
 
+@pytest.mark.real_time
 def test_a_clock_that_jumps_waits_for_the_others_and_then_has_the_store_to_itself(site):
     fill(site.recommender, start := site.now)
     with Recommender(redis_url=site.url, clock=lambda: start) as other:
@@ -57,6 +58,7 @@ def test_a_clock_that_jumps_waits_for_the_others_and_then_has_the_store_to_itsel
     assert stored_state(site.redis) == {"ledger": {}, "net": {}, "hot": {}}
 
 
+@pytest.mark.real_time
 def test_the_real_time_does_not_expire_a_replay_that_is_under_way(site):
     site.now -= 10 * YEAR
     fill(site.recommender, site.now)
@@ -65,6 +67,7 @@ def test_the_real_time_does_not_expire_a_replay_that_is_under_way(site):
     assert site.ids("reader") == ["q", "p"]
 
 
+@pytest.mark.real_time
 def test_once_the_real_time_has_come_a_replay_cannot_run_ahead_of_it(site):
     fill(site.recommender, site.now)
     with Recommender(redis_url=site.url) as present:
@@ -83,6 +86,7 @@ def test_a_machine_with_a_wrong_clock_goes_by_rediss(redis_server, monkeypatch, 
         assert store.clock.for_validating() >= now
 
 
+@pytest.mark.real_time
 def test_a_process_that_only_reads_keeps_its_clock_known(site, monkeypatch):
     fill(site.recommender, site.now)
     site.redis.delete("streamrec:clocks")  # as when it has lapsed

@@ -10,6 +10,7 @@ from streamrec.store.scripts import FUNCTION_VERSION, source
 
 
 @pytest.mark.parametrize(("other", "stays"), [(-1, 0), (1, 1)])
+@pytest.mark.real_time
 def test_the_later_function_wins(site, other, stays):
     version = f"function_version = {FUNCTION_VERSION}"
     theirs = source("reading/feed").replace(version, f"{version} + {other}")
@@ -19,6 +20,7 @@ def test_the_later_function_wins(site, other, stays):
 
 
 @pytest.mark.parametrize("field", ["cursor", "muted_domains", "languages"])
+@pytest.mark.real_time
 def test_no_pattern_backtracks_on_a_run(site, field):
     def microseconds(filler):
         cursor, lists = "", {"muted_domains": 3_500, "languages": 500}

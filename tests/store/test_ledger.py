@@ -12,8 +12,6 @@ from streamrec.ranking.hot import hot, next_vote_seconds
 from tests.model import expected_state, random_events, stored_state, tallies_that_differ, traces_of
 from tests.sites import DAY, Site
 
-pytestmark = pytest.mark.fixed_time
-
 
 @pytest.mark.parametrize(
     ("ups", "downs", "created", "score"),

@@ -9,8 +9,6 @@ import pytest
 from tests.model import Model, every_kind, find_differences
 from tests.model.traffic import SHARES
 
-pytestmark = pytest.mark.fixed_time
-
 
 def fill(site, seed, count):
     """Shuffled, and half of them twice."""

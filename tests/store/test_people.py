@@ -90,6 +90,7 @@ def test_an_erased_author_leaves_other_peoples_preferences_also_when_they_come_a
     assert site.recommender.export("ada")["preferences"]["muted_authors"] == ["other"]
 
 
+@pytest.mark.real_time
 def test_the_export_is_the_same_on_every_path_and_empty_after_an_erasure(site, command):
     site.post("mine", author="ü/1")
     site.post("next")
@@ -134,6 +135,7 @@ def test_a_sender_is_told_of_unknown_fields_and_of_events_that_an_erasure_refuse
     assert read_status(site.recommender._store).ignored_fields == {}
 
 
+@pytest.mark.real_time
 def test_an_import_does_not_count_an_erased_users_votes_as_accepted(site, command, tmp_path):
     site.send(UserErased("gone", site.now))
     rows = [f"{user},p,1,{site.now - 5}" for user in ("gone", "ada")]

@@ -16,6 +16,7 @@ def site(site):
     return site
 
 
+@pytest.mark.real_time
 def test_commands_that_read_change_nothing(site, command):
     site.send(*msgspec.to_builtins(list(SimulatedSite(0).history(site.now - DAY / 3, site.now))))
     site.send(
@@ -46,6 +47,7 @@ def test_a_command_that_reads_makes_no_store_under_a_mistyped_prefix(redis_serve
         ({"live_days": 1}, "deletes 0 posts and their 0 votes, and takes 1"),
     ],
 )
+@pytest.mark.real_time
 def test_a_shorter_setting_is_refused_with_what_it_would_cost(site, setting, loss):
     before = dump(site.redis)
     with pytest.raises(InvalidArgument, match=f"{loss}.*streamrec windows"):
@@ -53,6 +55,7 @@ def test_a_shorter_setting_is_refused_with_what_it_would_cost(site, setting, los
     assert dump(site.redis) == before
 
 
+@pytest.mark.real_time
 def test_the_deliberate_step_says_how_much_goes_and_then_does_it(site, command):
     shorten = ["windows", "--redis-url", site.url, "--history-days", 7]
     refused = command(*shorten)
