@@ -192,7 +192,7 @@ def read_status(
             for name, note in sorted(reading.ignored.items())
             if float(note.split()[1]) > store.clock.unshared() - IGNORED_SECONDS
         },
-        suspected_rings=_rings(store),
+        suspected_rings=_rings(store) if any(metas) else [],
         shards=shards,
         moves=_place(store, shards),
     )

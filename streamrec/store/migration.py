@@ -76,12 +76,15 @@ def finish(store: Store) -> None:
         later = steps[steps.index(step) + 1 :]
         next_step = f"{later[0]} {START}" if later else ""
         reached = next_step if next_cursor == START else f"{step} {next_cursor}"
+        run = None
         while True:
             sizes = accumulate(len(str(item[-1:])) for item in items)
             part = items[: 1 + len(list(takewhile(_CALL_BYTES.__gt__, sizes)))]
             ends = reached if len(part) == len(items) else position.decode()
             call = {"step": step, "items": part, "from": position.decode(), "reached": ends}
-            if not (items := items[shard.run("migration/step", now, call, blob) :]):
+            done, answered_by = shard.run("migration/step", now, call | {"run": run}, blob)
+            run = run or answered_by.decode()
+            if not (items := items[done:]):
                 break
 
 

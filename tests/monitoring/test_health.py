@@ -2,6 +2,7 @@
 
 import json
 
+from streamrec.monitoring.status import read_status
 from tests.servers import STREAMREC, Process, eventually
 
 
@@ -19,3 +20,10 @@ def test_blocked_config_shows_until_redis_announces_key_misses(redis_server, com
         eventually(lambda: problems() == [])
     finally:
         worker.kill()
+
+
+def test_status_names_an_emptied_redis_and_leaves_it_so(site):
+    site.redis.flushall()
+    status = read_status(site.recommender._store, needs_worker=False)
+    assert "Redis is empty" in status.problems[0]
+    assert site.redis.keys() == []

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import os
 import re
 import shutil
@@ -28,7 +29,7 @@ from tests.model import (
     tallies_that_differ,
     traces_of,
 )
-from tests.servers import ROOT, RedisServer
+from tests.servers import ROOT, RedisServer, eventually
 from tests.sites import DAY, Site, allow_frontend, restarts_during
 from tests.store.earlier_release import EVENTS, NOW, OTHERS
 
@@ -211,6 +212,28 @@ def test_a_restart_of_redis_skips_no_post(open_site, server):
         site = open_site()
     assert site.redis.keys("streamrec:votes:*") == []
     assert site.redis.hlen("streamrec:ledger:fan0") == 1 + len(early)
+
+
+def test_a_failover_that_loses_the_first_calls_of_a_page_skips_no_vote(
+    open_site, server, monkeypatch
+):
+    run, losses = Shard.run, []
+
+    def lose_once(shard, script, now, call=None, *blobs):
+        if script != "migration/step" or call["step"] != "posts" or losses:
+            return run(shard, script, now, call, *blobs)
+        server.client.config_set("appendonly", "no")
+        answer = run(shard, script, now, call, *blobs)
+        losses.append(answer[0])
+        server.kill()
+        server.start()
+        eventually(server.client.ping, ignoring=[redis.RedisError])
+        return answer
+
+    server.client.zadd("streamrec:history", {"p0": math.inf})  # its many votes come last
+    monkeypatch.setattr(Shard, "run", lose_once)
+    assert_whole(open_site().redis)
+    assert losses[0] > 0
 
 
 def test_processes_that_start_together_share_the_work(open_site):

@@ -16,4 +16,5 @@ def finish_recount(store: Store, pause: Pause = no_pause) -> None:
             now = store.clock.for_writing()
             with training(store, "weights", now) as offer:
                 for shard in shards if offer else ():
-                    count_again(shard, [], now, pause)
+                    with suppress(StoreUnavailable):
+                        count_again(shard, [], now, pause)

@@ -1,8 +1,11 @@
 #!lua flags=allow-oom
 -- One step from format 1 to format 2. Each is harmless to repeat, and leaves all that the read
--- function uses as it should be. Returns how many of its items are done.
---include lib/ledger
-if call('HGET', META, 'migration') ~= input.from then return #input.items end
+-- function uses as it should be. Returns how many of its items are done, and the server's run: another
+-- may lack the earlier calls for these items, so there the page is given up and read again.
+--include lib/ledger lib/scan
+if call('HGET', META, 'migration') ~= input.from or (input.run or run_mark()) ~= run_mark() then
+  return {#input.items, run_mark()}
+end
 local STEPS, budget = {}, 1000
 
 -- Votes move from `votes:<post>` to their users' ledgers. The net scores are right already.
@@ -61,4 +64,4 @@ if done == #input.items and input.reached == '' then
 elseif done == #input.items then
   call('HSET', META, 'migration', input.reached)
 end
-return done
+return {done, run_mark()}
