@@ -9,7 +9,7 @@ demo: install
 
 test: tools install .venv/with-test examples/node_modules
 	$(BIN)/python -m compileall -q streamrec
-	$(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 tools:
 	scripts/need redis-server java mvn chromium openssl docker-compose kustomize promtool redis-server-8 valkey-server-9 postgres-18

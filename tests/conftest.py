@@ -5,6 +5,7 @@ import uuid
 import pytest
 from hypothesis import HealthCheck, settings
 
+from streamrec.cli.memory import collect_by_the_clock
 from tests.servers import ROOT, STREAMREC, KafkaServer, RedisServer
 from tests.sites import Site
 from tests.stack import Stack
@@ -27,6 +28,7 @@ log.cleaner.backoff.ms=500
 
 # A broker that lives for minutes spends more on optimising its code than it gains.
 os.environ["JDK_JAVA_OPTIONS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+collect_by_the_clock()
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck

@@ -49,7 +49,7 @@ def start(release, setting, value):
     process = subprocess.Popen(
         [sys.executable, "-m", "tests.store.earlier_release", setting, value],
         cwd=release,
-        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        env=os.environ | {"PYTHONPATH": str(ROOT), "NUMBA_OPT": "0"},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
