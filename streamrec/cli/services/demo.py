@@ -3,6 +3,9 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
+from threading import RLock
+
+from tqdm import tqdm
 
 from streamrec.cli.files import add_file_arguments, named_paths, read_events
 from streamrec.cli.options import DEFAULT_DATA_DIR
@@ -25,6 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, settings: Settings) -> int:
     exit_quietly_on_sigterm()
+    tqdm.set_lock(RLock())  # its own is a semaphore, which our abrupt exit would be warned of
     if options.experiment and named_paths(options):
         raise InvalidArgument("--experiment: files have no users to serve; leave them out")
     events = list(read_events(options)) if named_paths(options) else None
