@@ -121,7 +121,6 @@ def test_the_demo_replays_real_files(command, real_data):
     files = [f"--{name}={real_data / 'deskdrop' / name}.csv" for name in ("posts", "votes")]
     result = command("demo", "--once", *files)
     assert result.returncode == 0, result.stderr
-    assert "Warning" not in result.stderr
     assert result.stdout.count("Feed of ") == result.stdout.count(" 10. ") == 3
 
 

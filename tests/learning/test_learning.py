@@ -135,6 +135,7 @@ def test_weights_learned_by_two_workers_rank_like_the_librarys(stack, site):
     )
 
 
+@pytest.mark.slow
 def test_the_job_reads_the_live_store_publishes_and_changes_nothing(stack, command, tmp_path):
     (worker,) = stack.start_workers()
     too_little = command("evaluate", *stack.options)

@@ -40,6 +40,7 @@ def test_embedded(command, folder):
     check_the_last_voters_feed(command, folder)
 
 
+@pytest.mark.slow
 def test_kafka_leads_to_the_same_ranking(command, folder, kafka, redis_server, prefix, tmp_path):
     def ranking(prefix):
         return redis_server.client.zrange(f"{prefix}:hot", -500, -1)

@@ -101,4 +101,5 @@ def test_the_demo_replays_interactions(command, tmp_path):
         "demo", "--once", "--posts", tmp_path / "posts.csv", "--interactions", tmp_path / "i.csv"
     )
     assert "Feed of ann" in done.stdout
+    assert "leaked" not in done.stderr
     assert [n for n in range(10) if f"Title {n}" not in done.stdout] == [1]

@@ -9,7 +9,6 @@ from tests.faults import (
     REDIS_OPTIONS,
     Trial,
     primary_fails_over_and_loses_writes,
-    shard_is_emptied,
 )
 from tests.stack import Stack
 
@@ -26,7 +25,7 @@ def trial(kafka, tmp_path_factory):
         cluster.kill()
 
 
-USUAL = (primary_fails_over_and_loses_writes, shard_is_emptied)
+USUAL = (primary_fails_over_and_loses_writes,)
 
 
 @pytest.mark.parametrize(

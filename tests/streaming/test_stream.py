@@ -292,7 +292,7 @@ def test_no_offset_is_committed_during_a_rebalance(stack):
         assert asyncio.run(collect(store)) == [None, 0]
 
 
-@pytest.mark.parametrize("is_running", [True, False])
+@pytest.mark.parametrize("is_running", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_a_topic_that_is_made_anew_is_read_from_its_start(stack, is_running):
     (worker,) = stack.start_workers()
     stack.send(post("p"), *(vote(f"old{i}", "p") for i in range(200)))

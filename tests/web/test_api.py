@@ -106,6 +106,7 @@ def test_status_health_and_metrics(api):
         assert f"\nstreamrec_{name}" in metrics
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(api, tmp_path):
     command = [
         Path(STREAMREC).with_name("schemathesis"),

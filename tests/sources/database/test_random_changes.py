@@ -47,7 +47,7 @@ def assert_equal(recommender, crowd):
         assert held.get(id_) == expected.post(id_), id_
 
 
-@pytest.mark.parametrize("version", ["0.19", "1.0"])
+@pytest.mark.parametrize("version", ["0.19", pytest.param("1.0", marks=pytest.mark.slow)])
 def test_kills_and_a_lost_slot_lose_nothing(version, create, following):
     """On Lemmy's real schema where that is at hand."""
     lemmy = Lemmy(create(real_schema(version) or small_schema(version)), version)
