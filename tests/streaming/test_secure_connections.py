@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from itertools import islice
 
 import pytest
+import redis
 from confluent_kafka.admin import (
     AclBinding,
     AclOperation,
@@ -180,7 +181,8 @@ def test_counts_are_right_after_a_failover_that_loses_writes(
         eventually(lambda: offsets(primary) > offsets(replica) + 300)
         reached = offsets(primary)
         primary.kill()
-        eventually(lambda: offsets(replica) > reached + 1_000, 120)
+        dropped = [redis.ConnectionError]  # a Sentinel drops the clients of the one it promotes
+        eventually(lambda: offsets(replica) > reached + 1_000, 120, ignoring=dropped)
     finally:
         enough.set()
         loading.join()
